@@ -1,0 +1,49 @@
+//! gzip and deflate, with the size limit applied on the way.
+
+use super::Flaw;
+use crate::message::Workspace;
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use std::io::Read;
+
+/// Tiny blocks that each bring a Huffman table make input far dearer than output.
+const COST_PER_INPUT_BYTE: u64 = 40;
+const CHUNK: usize = 16 * 1024;
+
+/// The body without the compression that `content_encoding` names, if it names one.
+pub(super) fn inflate<'m>(
+    bytes: &'m [u8],
+    content_encoding: &[u8],
+    limit: usize,
+    workspace: Workspace<'m>,
+) -> Result<&'m [u8], Flaw<'m>> {
+    for name in content_encoding.split(|b| b",:; \t".contains(b)) {
+        if name.eq_ignore_ascii_case(b"gzip") || name.eq_ignore_ascii_case(b"x-gzip") {
+            workspace.charge(bytes.len() as u64 * COST_PER_INPUT_BYTE)?;
+            return drain(MultiGzDecoder::new(bytes), limit, workspace);
+        }
+        if name.eq_ignore_ascii_case(b"deflate") {
+            workspace.charge(bytes.len() as u64 * COST_PER_INPUT_BYTE)?;
+            return drain(ZlibDecoder::new(bytes), limit, workspace);
+        }
+    }
+    Ok(bytes)
+}
+
+fn drain<'m>(
+    mut decoder: impl Read,
+    limit: usize,
+    workspace: Workspace<'m>,
+) -> Result<&'m [u8], Flaw<'m>> {
+    let mut inflated = Vec::new();
+    loop {
+        workspace.charge(CHUNK as u64)?;
+        let mut chunk = decoder.by_ref().take(CHUNK as u64);
+        let read = chunk.read_to_end(&mut inflated).or(Err(Flaw::Compression))?;
+        if inflated.len() > limit {
+            return Err(Flaw::TooLarge(limit));
+        }
+        if read < CHUNK {
+            return Ok(workspace.keep(&inflated));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! JSON text to a tape.
+
+use super::{Flaw, Unreadable, repair};
+use crate::limits;
+use crate::message::Workspace;
+use serde::de::IgnoredAny;
+use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
+
+/// For the densest text, `[0,0,...]`. Ordinary bodies take a fifth of this.
+pub(super) const COST_PER_BYTE: u64 = 6;
+pub(super) const MEMORY_PER_BYTE: usize = 19;
+const REPAIR_COST_PER_BYTE: u64 = 30;
+
+pub(super) fn read<'m>(
+    text: &'m str,
+    buffers: &mut Buffers,
+    workspace: Workspace<'m>,
+    tape: &mut Tape<'m>,
+) -> Result<(), Flaw<'m>> {
+    let mut outcome = parse(text, buffers, workspace, tape);
+    if outcome.is_err() {
+        workspace.charge(text.len() as u64 * REPAIR_COST_PER_BYTE)?;
+        if let Some(repaired) = repair::apply(text) {
+            outcome = parse(&repaired, buffers, workspace, tape);
+        }
+    }
+    outcome.map_err(|error| match error.error() {
+        ErrorType::DepthLimitExceeded => Flaw::TooDeep(limits::JSON_DEPTH),
+        _ => Flaw::Json(text),
+    })
+}
+
+fn parse<'m>(
+    text: &str,
+    buffers: &mut Buffers,
+    workspace: Workspace<'m>,
+    tape: &mut Tape<'m>,
+) -> simd_json::Result<()> {
+    // The parser undoes escapes in place, so it gets a copy.
+    let mut copy =
+        bumpalo::collections::Vec::with_capacity_in(text.len() + INPUT_PADDING, workspace.arena);
+    copy.extend_from_slice_copy(text.as_bytes());
+    copy.extend_from_slice_copy(&[b' '; INPUT_PADDING]);
+    simd_json::fill_tape_padded(copy.into_bump_slice_mut(), text.len(), buffers, tape)
+}
+
+/// Asks serde_json, since simd-json's offsets are unreliable.
+pub(super) fn describe(text: &str) -> Unreadable {
+    let repaired = repair::apply(text);
+    match syntax_error(repaired.as_deref().unwrap_or(text)) {
+        Some((cause, offset)) => Unreadable {
+            cause: format!("not JSON: {cause}"),
+            offset: Some(repair::original_offset(text, offset)),
+        },
+        None => Unreadable { cause: "not JSON".into(), offset: None },
+    }
+}
+
+/// What keeps `text` from being strict JSON, and its byte offset.
+pub(crate) fn syntax_error(text: &str) -> Option<(String, usize)> {
+    let error = serde_json::from_str::<IgnoredAny>(text).err()?;
+    let earlier_lines: usize =
+        text.split_inclusive('\n').take(error.line() - 1).map(str::len).sum();
+    let offset = if error.is_eof() {
+        text.len()
+    } else {
+        (earlier_lines + error.column()).saturating_sub(1)
+    };
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    Some((cause.replace("EOF", "the text ends"), text.floor_char_boundary(offset)))
+}

@@ -1,0 +1,100 @@
+//! Rewrites the tokens that real producers emit and the parser rejects: `NaN`, `Infinity`,
+//! numbers out of range and halves of surrogate pairs. It runs only after a parse has failed.
+
+use crate::value::Number;
+use std::borrow::Cow;
+use std::ops::Range;
+
+const LARGEST: &str = "1.7976931348623157e308";
+const SMALLEST: &str = "-1.7976931348623157e308";
+
+/// The text with its defects mended, if it has any.
+pub(super) fn apply(text: &str) -> Option<String> {
+    let mut repaired = String::new();
+    let mut copied = 0;
+    for (defect, replacement) in Defects::of(text) {
+        repaired.push_str(&text[copied..defect.start]);
+        repaired.push_str(&replacement);
+        copied = defect.end;
+    }
+    (copied > 0).then(|| repaired + &text[copied..])
+}
+
+/// Where in `text` the byte at `offset` of its repaired form came from.
+pub(super) fn original_offset(text: &str, mut offset: usize) -> usize {
+    for (defect, replacement) in Defects::of(text) {
+        if offset < defect.start + replacement.len() {
+            return offset.min(defect.start);
+        }
+        offset = offset + defect.len() - replacement.len();
+    }
+    offset
+}
+
+struct Defects<'t> {
+    text: &'t str,
+    at: usize,
+    in_string: bool,
+}
+
+impl<'t> Defects<'t> {
+    fn of(text: &'t str) -> Self {
+        Self { text, at: 0, in_string: false }
+    }
+
+    /// The UTF-16 unit of a `\uXXXX` escape at `at`.
+    fn unit(&self, at: usize) -> Option<u16> {
+        let digits = self.text.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    }
+
+    /// The length of the escape at the cursor, and its replacement if it is half a pair.
+    fn escape(&self) -> (usize, Option<Cow<'static, str>>) {
+        match (self.unit(self.at), self.unit(self.at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, None),
+            (Some(0xD800..=0xDFFF), _) => (6, Some("\\ufffd".into())),
+            _ => (2, None),
+        }
+    }
+
+    /// The same for the bare word or number at the cursor.
+    fn word(&self) -> (usize, Option<Cow<'static, str>>) {
+        let rest = &self.text[self.at..];
+        let word = &rest[..rest.bytes().take_while(|b| is_word(*b)).count()];
+        let replacement = match word {
+            "NaN" => Some("null".into()),
+            "Infinity" => Some(LARGEST.into()),
+            "-Infinity" => Some(SMALLEST.into()),
+            _ if word.len() > 18 || word.contains(['e', 'E']) => match Number::parse(word) {
+                Some(Number::Float(float)) => Some(format!("{float:e}").into()),
+                _ => None,
+            },
+            _ => None,
+        };
+        (word.len(), replacement)
+    }
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)
+}
+
+impl Iterator for Defects<'_> {
+    type Item = (Range<usize>, Cow<'static, str>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let byte = *self.text.as_bytes().get(self.at)?;
+            let (len, replacement) = match byte {
+                b'\\' if self.in_string => self.escape(),
+                _ if !self.in_string && is_word(byte) => self.word(),
+                _ => (1, None),
+            };
+            self.in_string ^= byte == b'"';
+            self.at += len;
+            if let Some(replacement) = replacement {
+                return Some((self.at - len..self.at, replacement));
+            }
+        }
+    }
+}

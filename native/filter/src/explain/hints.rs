@@ -1,0 +1,145 @@
+//! Guesses at what was meant, from a condition that missed and the message that it missed.
+
+use super::lint;
+use super::reason::clip;
+use crate::cast::{self, Cast};
+use crate::path::{self, Field, Path, Root};
+use crate::predicate::{Condition, Test};
+use crate::refusal::nearest;
+use crate::value::{Kind, Literal, Members, Number, Value};
+
+/// A hint looks at no more members or elements than this in one place.
+const GLANCE: usize = 200;
+
+fn operand(condition: &Condition) -> Option<&Literal> {
+    match &condition.test {
+        Test::Equals(literal) | Test::Compare(_, literal) => Some(literal),
+        Test::In(choices) => choices.scalars.last(),
+        _ => None,
+    }
+}
+
+/// The type that the condition compares with, if the one scalar found is of another.
+pub(super) fn other_kind(condition: &Condition, field: &Field<'_>) -> Option<Kind> {
+    let wanted = operand(condition)?.value().kind();
+    matches!(field.values(), [found] if found.is_scalar() && found.kind() != wanted)
+        .then_some(wanted)
+}
+
+pub(super) fn for_miss(
+    condition: &Condition,
+    field: &Field<'_>,
+    root: Value<'_>,
+    members: &Members,
+) -> Option<String> {
+    let Some(found) = field.values().first() else {
+        return misplaced(&condition.path, root, members);
+    };
+    match (operand(condition).map(Literal::value), *found) {
+        (Some(Value::Number(_)), Value::String(text)) if Number::parse(text).is_some() => {
+            Some("try $asNumber".into())
+        }
+        (Some(Value::String(text)), Value::Number(_)) if Number::parse(text).is_some() => {
+            Some("write the number without quotes".into())
+        }
+        (Some(Value::String("true" | "false")), Value::Bool(_)) => {
+            Some("write the boolean without quotes".into())
+        }
+        (Some(Value::String(wanted)), Value::String(text))
+            if wanted != text && cast::fold(wanted) == cast::fold(text) =>
+        {
+            Some("the letter case differs; try $equalsIgnoreCase".into())
+        }
+        (Some(Value::Array(_)), Value::Array(_)) => None,
+        _ => lint::whole_literal(condition),
+    }
+}
+
+/// Where a missing field probably is.
+fn misplaced(path: &Path, root: Value<'_>, members: &Members) -> Option<String> {
+    match root {
+        Value::Array(_) if path.root == Root::Body => {
+            Some("the body is a batch; wrap the clause in $elemMatch".into())
+        }
+        Value::String(_) if holds_json(root, None, members) => {
+            Some("the body is a string that holds JSON: it was encoded twice".into())
+        }
+        _ => near_name(path, root, members).or_else(|| envelope(path, root, "", 3, members)),
+    }
+}
+
+/// Looks at the place where the path breaks off.
+fn near_name(path: &Path, root: Value<'_>, members: &Members) -> Option<String> {
+    let names: Vec<_> = path.keys.iter().map(|key| key.name.as_str()).collect();
+    let (known, parent) = (0..names.len()).rev().find_map(|known| {
+        let field =
+            Path::of(path.root, names[..known].iter().copied()).reach(root, members).ok()?;
+        Some((known, *field.values().first()?))
+    })?;
+    let spelled = |names: &[&str]| {
+        clip(&names.iter().map(|name| path::escape(name)).collect::<Vec<_>>().join("."))
+    };
+    if holds_json(parent, None, members) {
+        return Some(format!(
+            "{} is a string that holds JSON; try $asJson",
+            spelled(&names[..known])
+        ));
+    }
+    let parent =
+        parent.as_array().and_then(|array| array.iter().next()).unwrap_or(parent).as_object()?;
+    let near = nearest(names[known], parent.iter().take(GLANCE * 10).map(|(key, _)| key))?;
+    let only_case = cast::fold(near) == cast::fold(names[known]);
+    let mut mended = names.clone();
+    mended[known] = near;
+    Some(format!(
+        "{}did you mean {}?",
+        if only_case { "the letter case differs; " } else { "" },
+        spelled(&mended)
+    ))
+}
+
+/// Looks for the path inside the members of `value`, a few levels down.
+fn envelope(
+    path: &Path,
+    value: Value<'_>,
+    prefix: &str,
+    levels: usize,
+    members: &Members,
+) -> Option<String> {
+    let inner = value
+        .as_object()?
+        .iter()
+        .take(GLANCE)
+        .map(|(key, inner)| (format!("{prefix}{}", path::escape(&clip(key))), inner));
+    let inner: Vec<_> = inner.collect();
+    let here = inner.iter().find_map(|(name, inner)| {
+        let inner = inner.as_array().and_then(|array| array.iter().next()).unwrap_or(*inner);
+        if reaches(path, inner, members) {
+            return Some(format!(
+                "it lies inside {name}; try {name}.{}",
+                clip(&Path { root: Root::Body, ..path.clone() }.to_string())
+            ));
+        }
+        holds_json(inner, Some(path), members)
+            .then(|| format!("it lies inside the JSON text of {name}; try $asJson"))
+    });
+    let levels = levels.checked_sub(1).filter(|levels| *levels > 0);
+    here.or_else(|| {
+        inner
+            .iter()
+            .find_map(|(name, inner)| envelope(path, *inner, &format!("{name}."), levels?, members))
+    })
+}
+
+fn reaches(path: &Path, value: Value<'_>, members: &Members) -> bool {
+    path.reach(value, members).is_ok_and(|field| !field.values().is_empty())
+}
+
+/// Whether `value` is the text of an object or array, in which `path`, if given, leads somewhere.
+fn holds_json(value: Value<'_>, path: Option<&Path>, members: &Members) -> bool {
+    let mut test = |inner: Value<'_>, members: &Members| {
+        Ok(path.is_none_or(|path| reaches(path, inner, members)))
+    };
+    value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']))
+        && Cast::Json.any(&Field::One(value), false, members, &mut test) == Ok(true)
+}

@@ -1,0 +1,59 @@
+//! When filters name more paths than a message has, it is cheaper to ask which paths the message
+//! has. A signature is a hash of a path that ignores positions and how dots are grouped into
+//! keys, so a path can only reach something in a document that has its signature.
+
+use crate::budget::{Meter, STEP, Stop};
+use crate::limits;
+use crate::path::{Path, is_digits};
+use crate::value::{Array, Object, Value, hash};
+
+fn extend(signature: u64, key: &str) -> u64 {
+    key.split('.')
+        .filter(|part| !is_digits(part))
+        .fold(signature, |signature, part| hash((signature, part)))
+}
+
+pub(super) fn of_path(path: &Path) -> u64 {
+    path.keys.iter().fold(0, |signature, key| extend(signature, &key.name))
+}
+
+/// Roughly how many signatures a document has, without looking into it.
+pub(super) fn estimate(document: Value<'_>) -> usize {
+    match document {
+        Value::Object(Object::Tape(nodes)) | Value::Array(Array::Tape(nodes)) => nodes.len() / 2,
+        Value::Object(object) => object.len(),
+        _ => 0,
+    }
+}
+
+/// Sorted and distinct.
+pub(super) fn of_document(document: Value<'_>, meter: &Meter) -> Result<Vec<u64>, Stop> {
+    let mut signatures = vec![0];
+    // Each key of a path may pass through an array and an object.
+    collect(document, 0, limits::PATH_KEYS * 2, meter, &mut signatures)?;
+    signatures.sort_unstable();
+    signatures.dedup();
+    Ok(signatures)
+}
+
+fn collect(
+    value: Value<'_>,
+    prefix: u64,
+    levels: usize,
+    meter: &Meter,
+    all: &mut Vec<u64>,
+) -> Result<(), Stop> {
+    meter.charge(STEP)?;
+    match (value, levels.checked_sub(1)) {
+        (Value::Array(array), Some(levels)) => {
+            array.iter().try_for_each(|element| collect(element, prefix, levels, meter, all))
+        }
+        (Value::Object(object), Some(levels)) => object.iter().try_for_each(|(key, member)| {
+            meter.charge(STEP * 6 + key.len() as u64 * 8)?;
+            let signature = extend(prefix, key);
+            all.push(signature);
+            collect(member, signature, levels, meter, all)
+        }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,74 @@
+//! The engine of RabbitMQ's `json` exchange: it compiles filters, and matches messages against one
+//! of them or against an index of many.
+//!
+//! A consumer can apply the very filter that a binding has:
+//!
+//! ```
+//! use json_filter::{Filter, Language, Publication};
+//!
+//! let filter = Filter::compile(Language::Json, r#"{"order.total": {"$gte": 100}}"#)?;
+//!
+//! assert_eq!(filter.matches(&Publication::new(r#"{"order": {"total": 120.5}}"#)), Ok(true));
+//! assert_eq!(filter.matches(&Publication::new(r#"{"order": {"total": 20}}"#)), Ok(false));
+//! assert!(filter.matches(&Publication::new("not JSON")).is_err());
+//! # Ok::<(), json_filter::Refusal>(())
+//! ```
+//!
+//! A [`Router`] holds any number of them, and reads each message once:
+//!
+//! ```
+//! use json_filter::{Budget, Filter, Language, Publication, Router};
+//!
+//! let router = Router::new(false);
+//! router.update(|batch| {
+//!     for (id, kind) in [(1, "email"), (2, "phone")] {
+//!         let filter = Filter::compile(Language::Jmespath, &format!("contactType == '{kind}'"));
+//!         batch.bind(id, kind, (), filter.map(Into::into));
+//!     }
+//! });
+//!
+//! let snapshot = router.snapshot();
+//! let routing = snapshot.route(&Publication::new(r#"{"contactType": "phone"}"#), Budget::default());
+//! assert_eq!(routing.unwrap().matched[0].destination, "phone");
+//! ```
+
+#![warn(missing_docs)]
+
+mod audience;
+mod binding;
+mod body;
+mod budget;
+mod cast;
+mod cel;
+mod content;
+mod eval;
+mod explain;
+mod filter;
+mod index;
+mod interner;
+mod jmespath;
+pub mod limits;
+mod message;
+mod path;
+mod pattern;
+mod predicate;
+mod query;
+mod refusal;
+mod router;
+mod small_map;
+mod stack;
+mod subscription;
+mod syntax;
+mod value;
+
+pub use binding::Binding;
+pub use body::Unreadable;
+pub use budget::{Budget, Pause, Stop};
+pub use explain::{Explanation, Outcome, Question, Reason, Row, diagnose, printable};
+pub use filter::{Filter, Language};
+pub use jmespath::search;
+pub use message::{Body, Headers, Message, PROPERTIES, Publication, Workspace};
+pub use refusal::Refusal;
+pub use router::{Batch, Census, Listed, Router, Routing, Snapshot, Status, Trouble};
+pub use subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
+pub use value::{Array, Literal, Number, Object, Value};

@@ -1,0 +1,26 @@
+//! Every bound, by name. Filters are stored in brokers, so a bound may rise but never fall.
+
+/// Bytes of a JSON filter, an audience or labels. It has to fit an AMQP frame.
+pub const FILTER_BYTES: usize = 100 * 1024;
+/// Nested arrays and objects in a JSON filter.
+pub const FILTER_DEPTH: usize = 64;
+/// Keys in a path.
+pub const PATH_KEYS: usize = 32;
+/// Bytes of a JMESPath or CEL expression.
+pub const EXPRESSION_BYTES: usize = 4 * 1024;
+/// Nested operations in a JMESPath or CEL expression.
+pub const EXPRESSION_DEPTH: usize = 32;
+/// Bytes of all the compiled regexes of one binding.
+pub const REGEX_BYTES: usize = 4 * 1024 * 1024;
+/// Nested arrays and objects in a JSON body.
+pub const JSON_DEPTH: usize = 1024;
+/// Nested arrays and objects in a binary body, in a header, or in a value that is compared whole.
+pub const VALUE_DEPTH: usize = 128;
+/// Bytes of a body after inflating, unless the caller says otherwise.
+pub const DEFAULT_BODY_BYTES: usize = 128 * 1024 * 1024;
+/// What one binding may spend on one message. A unit is about a nanosecond, at worst.
+pub const BINDING_WORK: u64 = 1_000_000_000;
+/// Bytes that one binding may build for one message. They count towards [`BINDING_WORK`].
+pub const BINDING_BYTES: u64 = 64_000_000;
+/// Estimated bytes of all the large parses that run at once. A single one may always run.
+pub const PARSE_MEMORY: usize = 640 * 1024 * 1024;

@@ -1,0 +1,200 @@
+//! Where a field is, and how to get there.
+
+use crate::budget::{STEP, Stop};
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::value::{Members, Value};
+use compact_str::CompactString;
+use std::fmt;
+use std::rc::Rc;
+
+/// What a path starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Root {
+    Body,
+    Headers,
+    Properties,
+    RoutingKey,
+    /// What the enclosing clause is applied to: an element, embedded JSON, a subscriber.
+    Subject,
+    /// What the enclosing operators are applied to. Unlike a field, it does not stand for its
+    /// elements too.
+    Itself,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key {
+    pub name: CompactString,
+    /// What the name means to an array.
+    position: Option<usize>,
+}
+
+impl Key {
+    fn new(name: CompactString) -> Self {
+        let plain = is_digits(&name) && (name.len() == 1 || !name.starts_with('0'));
+        Self { position: plain.then(|| name.parse().unwrap_or(usize::MAX)), name }
+    }
+}
+
+pub(crate) fn is_digits(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_digit())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Path {
+    pub root: Root,
+    pub keys: Box<[Key]>,
+    /// The dotted text, which is tried first as a single key.
+    pub whole: Option<CompactString>,
+}
+
+/// What a path reaches in one message.
+#[derive(Clone)]
+pub(crate) enum Field<'a> {
+    Missing,
+    One(Value<'a>),
+    /// Through an array, some of whose objects may have lacked the rest of the path.
+    Many {
+        values: Rc<Vec<Value<'a>>>,
+        missing: bool,
+    },
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub fn values(&self) -> &[Value<'a>] {
+        match self {
+            Self::Missing => &[],
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many { values, .. } => values,
+        }
+    }
+
+    #[inline]
+    pub fn has_missing(&self) -> bool {
+        matches!(self, Self::Missing | Self::Many { missing: true, .. })
+    }
+}
+
+impl Path {
+    /// A path of exactly these keys.
+    pub fn of<'k>(root: Root, keys: impl IntoIterator<Item = &'k str>) -> Self {
+        Self { root, keys: keys.into_iter().map(|key| Key::new(key.into())).collect(), whole: None }
+    }
+
+    pub fn parse(root: Root, text: &str) -> Result<Self, Refusal> {
+        let mut keys = Vec::new();
+        let mut name = CompactString::default();
+        let mut chars = text.chars();
+        while let Some(c) = chars.next() {
+            match c {
+                '.' => keys.push(Key::new(std::mem::take(&mut name))),
+                '\\' => match chars.next() {
+                    Some(escaped @ ('.' | '\\')) => name.push(escaped),
+                    Some('$') if name.is_empty() => name.push('$'),
+                    _ => {
+                        let hint = r"write \\ for a backslash, \. for a dot, \$ for a leading $";
+                        return Err(Refusal::new("unknown escape in a path", hint));
+                    }
+                },
+                _ => name.push(c),
+            }
+        }
+        keys.push(Key::new(name));
+        if keys.len() > limits::PATH_KEYS {
+            let cause = format!("a path has more than {} keys", limits::PATH_KEYS);
+            return Err(Refusal::new(cause, r"write \. for a dot inside a key"));
+        }
+        let whole = (keys.len() > 1 && !text.contains('\\')).then(|| text.into());
+        Ok(Self { root, keys: keys.into(), whole })
+    }
+
+    /// Whether an array that the path reaches also stands for its elements.
+    #[inline]
+    pub fn spreads(&self) -> bool {
+        self.root != Root::Itself
+    }
+
+    #[inline]
+    pub fn reach<'a>(&self, start: Value<'a>, members: &Members) -> Result<Field<'a>, Stop> {
+        match (start, &self.whole, self.keys.first()) {
+            (Value::Object(object), Some(whole), _) => {
+                if let Some(value) = members.get(object, whole)? {
+                    return Ok(Field::One(value));
+                }
+            }
+            // A batch must not match for one of its rows unasked.
+            (Value::Array(_), _, Some(Key { position: None, .. })) => return Ok(Field::Missing),
+            _ => {}
+        }
+        Ok(match descend(start, &self.keys, members)? {
+            None => Field::Missing,
+            Some((value, [])) => Field::One(value),
+            Some((array, rest)) => {
+                let mut values = Vec::new();
+                let missing = spread(array, rest, members, &mut values)?;
+                Field::Many { values: Rc::new(values), missing }
+            }
+        })
+    }
+}
+
+/// Follows keys while each leads to one value. Stops at an array that passes the rest on.
+#[inline]
+fn descend<'a, 'k>(
+    mut value: Value<'a>,
+    mut keys: &'k [Key],
+    members: &Members,
+) -> Result<Option<(Value<'a>, &'k [Key])>, Stop> {
+    while let [key, rest @ ..] = keys {
+        let next = match (value, key.position) {
+            (Value::Object(object), _) => members.get(object, &key.name)?,
+            (Value::Array(array), Some(position)) => array.get(position, members.meter)?,
+            (Value::Array(_), None) => break,
+            _ => None,
+        };
+        let Some(next) = next else { return Ok(None) };
+        (value, keys) = (next, rest);
+    }
+    Ok(Some((value, keys)))
+}
+
+/// Collects what `keys` reach in each object of `array`, and tells whether any lacked it.
+fn spread<'a>(
+    array: Value<'a>,
+    keys: &[Key],
+    members: &Members,
+    values: &mut Vec<Value<'a>>,
+) -> Result<bool, Stop> {
+    let mut missing = false;
+    for element in array.as_array().into_iter().flat_map(|array| array.iter()) {
+        members.meter.charge(STEP)?;
+        if let Value::Object(_) = element {
+            members.meter.charge(STEP * 2)?;
+            match descend(element, keys, members)? {
+                None => missing = true,
+                Some((value, [])) => values.push(value),
+                Some((inner, rest)) => missing |= spread(inner, rest, members, values)?,
+            }
+        }
+    }
+    Ok(missing)
+}
+
+/// A key as it is written in a path.
+pub(crate) fn escape(key: &str) -> String {
+    key.replace('\\', r"\\").replace('.', r"\.")
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let root = match self.root {
+            Root::Headers => Some("$headers"),
+            Root::Properties => Some("$properties"),
+            Root::RoutingKey => Some("$routingKey"),
+            _ => None,
+        };
+        let keys = self.keys.iter().map(|key| escape(&key.name));
+        f.write_str(&root.map(String::from).into_iter().chain(keys).collect::<Vec<_>>().join("."))
+    }
+}

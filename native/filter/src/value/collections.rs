@@ -1,0 +1,180 @@
+//! Arrays and objects, wherever their contents are kept.
+
+use super::{Literal, Value};
+use crate::budget::{Meter, STEP, Stop};
+use simd_json::Node;
+use std::slice;
+
+/// A view of an array.
+#[derive(Clone, Copy, Debug)]
+pub enum Array<'a> {
+    /// In a parsed body, from the array's own node to its last.
+    Tape(&'a [Node<'a>]),
+    /// Put together for one message.
+    Built(&'a [Value<'a>]),
+    /// In a filter.
+    Literal(&'a [Literal]),
+}
+
+/// A view of an object. Where a key is repeated, the last counts.
+#[derive(Clone, Copy, Debug)]
+pub enum Object<'a> {
+    /// In a parsed body, from the object's own node to its last.
+    Tape(&'a [Node<'a>]),
+    /// Put together for one message.
+    Built(&'a [(&'a str, Value<'a>)]),
+    /// In a filter.
+    Literal(&'a [(Box<str>, Literal)]),
+}
+
+/// The number of nodes that the value at `node` takes up.
+#[inline]
+fn extent(node: &Node<'_>) -> usize {
+    match node {
+        Node::Array { count, .. } | Node::Object { count, .. } => count + 1,
+        _ => 1,
+    }
+}
+
+#[inline]
+fn tape_len(nodes: &[Node<'_>]) -> usize {
+    match nodes[0] {
+        Node::Array { len, .. } | Node::Object { len, .. } => len,
+        _ => 0,
+    }
+}
+
+enum Elements<'a> {
+    Tape(&'a [Node<'a>]),
+    Built(slice::Iter<'a, Value<'a>>),
+    Literal(slice::Iter<'a, Literal>),
+}
+
+impl<'a> Iterator for Elements<'a> {
+    type Item = Value<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Value<'a>> {
+        match self {
+            Self::Tape(rest) => rest.split_off(..extent(rest.first()?)).map(Value::on_tape),
+            Self::Built(values) => values.next().copied(),
+            Self::Literal(literals) => literals.next().map(Literal::value),
+        }
+    }
+}
+
+impl<'a> Array<'a> {
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        match self {
+            Self::Tape(nodes) => tape_len(nodes),
+            Self::Built(values) => values.len(),
+            Self::Literal(literals) => literals.len(),
+        }
+    }
+
+    /// The elements, in order.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = Value<'a>> {
+        match self {
+            Self::Tape(nodes) => Elements::Tape(&nodes[1..]),
+            Self::Built(values) => Elements::Built(values.iter()),
+            Self::Literal(literals) => Elements::Literal(literals.iter()),
+        }
+    }
+
+    pub(crate) fn get(self, position: usize, meter: &Meter) -> Result<Option<Value<'a>>, Stop> {
+        if position >= self.len() {
+            return Ok(None);
+        }
+        meter.charge(STEP * position as u64)?;
+        Ok(self.iter().nth(position))
+    }
+}
+
+impl<'a> Object<'a> {
+    /// The number of members, repeated keys included.
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        match self {
+            Self::Tape(nodes) => tape_len(nodes),
+            Self::Built(members) => members.len(),
+            Self::Literal(members) => members.len(),
+        }
+    }
+
+    /// The key at `slot`, and the slot of the next member. The first member is at slot 0.
+    #[inline]
+    pub(super) fn key_at(self, slot: usize) -> Option<(&'a str, usize)> {
+        match self {
+            Self::Tape(nodes) => match nodes.get(slot + 1..)? {
+                [Node::String(key), value, ..] => Some((key, slot + 1 + extent(value))),
+                _ => None,
+            },
+            Self::Built(members) => members.get(slot).map(|member| (member.0, slot + 1)),
+            Self::Literal(members) => members.get(slot).map(|member| (&*member.0, slot + 1)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn value_at(self, slot: usize) -> Value<'a> {
+        match self {
+            Self::Tape(nodes) => Value::on_tape(&nodes[slot + 2..]),
+            Self::Built(members) => members[slot].1,
+            Self::Literal(members) => members[slot].1.value(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn slots(self) -> impl Iterator<Item = (&'a str, usize)> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let (key, after) = self.key_at(next)?;
+            Some((key, std::mem::replace(&mut next, after)))
+        })
+    }
+
+    /// The members as written, repeated keys included.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        self.slots().map(move |(key, slot)| (key, self.value_at(slot)))
+    }
+
+    /// The member called `name`, by a plain search.
+    #[inline]
+    pub fn get(self, name: &str) -> Option<Value<'a>> {
+        let mut found = None;
+        for (key, slot) in self.slots() {
+            if key == name {
+                found = Some(slot);
+            }
+        }
+        found.map(|slot| self.value_at(slot))
+    }
+
+    /// The members that count, by key.
+    pub(crate) fn sorted(self, meter: &Meter) -> Result<Vec<(&'a str, Value<'a>)>, Stop> {
+        Ok(self.members_at(self.distinct_slots(meter)?))
+    }
+
+    /// The members that count, as written.
+    pub(crate) fn distinct(self, meter: &Meter) -> Result<Vec<(&'a str, Value<'a>)>, Stop> {
+        let mut slots = self.distinct_slots(meter)?;
+        slots.sort_unstable_by_key(|(_, slot)| *slot);
+        Ok(self.members_at(slots))
+    }
+
+    fn members_at(self, slots: Vec<(&'a str, usize)>) -> Vec<(&'a str, Value<'a>)> {
+        slots.into_iter().map(|(key, slot)| (key, self.value_at(slot))).collect()
+    }
+
+    fn distinct_slots(self, meter: &Meter) -> Result<Vec<(&'a str, usize)>, Stop> {
+        let rounds = u64::from(self.len().max(1).ilog2()) + 4;
+        meter.charge(STEP * 2 * rounds * (self.len() as u64 + 1))?;
+        let mut slots: Vec<_> = self.slots().collect();
+        meter.charge(rounds * slots.iter().map(|(key, _)| key.len() as u64 / 8).sum::<u64>())?;
+        slots.sort_unstable_by(|a, b| a.0.cmp(b.0).then(b.1.cmp(&a.1)));
+        slots.dedup_by_key(|(key, _)| *key);
+        Ok(slots)
+    }
+}

@@ -1,0 +1,220 @@
+//! A borrowed view of a document, and the one definition of equality, order and hash.
+
+mod collections;
+mod literal;
+mod members;
+mod number;
+mod print;
+
+pub use collections::{Array, Object};
+pub use literal::Literal;
+pub(crate) use members::Members;
+pub use number::Number;
+pub(crate) use print::Repeats;
+
+use crate::budget::{Meter, STEP, Stop, Verdict};
+use crate::limits;
+use simd_json::{Node, StaticNode};
+use std::cmp::Ordering;
+use std::hash::{BuildHasher, Hash};
+use std::sync::LazyLock;
+
+/// Any part of a body, of the headers, or of a filter.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Value<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(&'a str),
+    Array(Array<'a>),
+    Object(Object<'a>),
+}
+
+impl<'a> Value<'a> {
+    /// The value that starts at the first node.
+    #[inline]
+    pub(crate) fn on_tape(nodes: &'a [Node<'a>]) -> Self {
+        match nodes[0] {
+            Node::String(text) => Self::String(text),
+            Node::Array { count, .. } => Self::Array(Array::Tape(&nodes[..=count])),
+            Node::Object { count, .. } => Self::Object(Object::Tape(&nodes[..=count])),
+            Node::Static(StaticNode::Null) => Self::Null,
+            Node::Static(StaticNode::Bool(b)) => Self::Bool(b),
+            Node::Static(StaticNode::I64(n)) => Self::Number(Number::Int(n)),
+            Node::Static(StaticNode::U64(n)) => Self::Number(Number::integer(n.into())),
+            Node::Static(StaticNode::F64(n)) => Self::Number(Number::Float(n)),
+        }
+    }
+
+    /// A float as messages hold it: NaN is null, and an infinity the largest float of its sign.
+    pub fn float(float: f64) -> Self {
+        if float.is_nan() { Self::Null } else { Self::Number(Number::clamped(float)) }
+    }
+
+    pub(crate) fn count(n: usize) -> Self {
+        Self::Number(Number::integer(n as i128))
+    }
+
+    /// The text, if this is a string.
+    #[inline]
+    pub fn as_str(self) -> Option<&'a str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn as_number(self) -> Option<Number> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+
+    /// The elements, if this is an array.
+    pub fn as_array(self) -> Option<Array<'a>> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    /// The members, if this is an object.
+    pub fn as_object(self) -> Option<Object<'a>> {
+        if let Self::Object(object) = self { Some(object) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn is_scalar(self) -> bool {
+        !matches!(self, Self::Array(_) | Self::Object(_))
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        match self {
+            Self::Null => Kind::Null,
+            Self::Bool(_) => Kind::Boolean,
+            Self::Number(_) => Kind::Number,
+            Self::String(_) => Kind::String,
+            Self::Array(_) => Kind::Array,
+            Self::Object(_) => Kind::Object,
+        }
+    }
+
+    /// Units for comparing or hashing this scalar.
+    #[inline]
+    pub(crate) fn cost(self) -> u64 {
+        self.as_str().map_or(0, |text| text.len() as u64 / 8)
+    }
+
+    /// The order of two numbers or of two strings.
+    #[inline]
+    pub(crate) fn order(self, other: Value<'_>) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Number(a), Value::Number(b)) => a.partial_cmp(&b),
+            (Self::String(a), Value::String(b)) => Some(a.cmp(b)),
+            _ => None,
+        }
+    }
+
+    /// A total order of scalars that agrees with equality.
+    pub(crate) fn rank(self, other: Value<'_>) -> Ordering {
+        match (self, other) {
+            (Self::Bool(a), Value::Bool(b)) => a.cmp(&b),
+            _ => self.order(other).unwrap_or_else(|| self.kind().cmp(&other.kind())),
+        }
+    }
+
+    /// Equal scalars hash alike. Null, arrays and objects are never looked up.
+    #[inline]
+    pub(crate) fn scalar_hash(self) -> Option<u64> {
+        match self {
+            Self::Bool(b) => Some(hash(b)),
+            // Integers that round to one float still differ; floats that are no integer have
+            // no other spelling.
+            Self::Number(n) => {
+                Some(hash(n.exact_integer().map_or(n.to_f64().to_bits(), |n| n as u64)))
+            }
+            Self::String(text) => Some(hash(text)),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn equals(self, other: Value<'_>, meter: &Meter) -> Verdict {
+        self.equals_within(other, meter, limits::VALUE_DEPTH)
+    }
+
+    #[inline]
+    fn equals_within(self, other: Value<'_>, meter: &Meter, levels: usize) -> Verdict {
+        match (self, other) {
+            (Self::String(a), Value::String(b)) => {
+                Ok(a.len() == b.len() && meter.charge(self.cost()).map(|()| a == b)?)
+            }
+            (Self::Number(a), Value::Number(b)) => Ok(a == b),
+            (Self::Bool(a), Value::Bool(b)) => Ok(a == b),
+            (Self::Null, Value::Null) => Ok(true),
+            (Self::Array(a), Value::Array(b)) if a.len() == b.len() => {
+                all_equal(a.iter().zip(b.iter()), meter, levels)
+            }
+            (Self::Object(a), Value::Object(b)) => objects_equal(a, b, meter, levels),
+            _ => Ok(false),
+        }
+    }
+}
+
+#[inline(never)]
+fn objects_equal(a: Object<'_>, b: Object<'_>, meter: &Meter, levels: usize) -> Verdict {
+    let (few, many) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    let few = few.sorted(meter)?;
+    // Settles most cases at the first key, before a huge object is sorted.
+    for (key, _) in many.iter() {
+        meter.charge(STEP * 4 + key.len() as u64)?;
+        if few.binary_search_by_key(&key, |member| member.0).is_err() {
+            return Ok(false);
+        }
+    }
+    let many = many.sorted(meter)?;
+    let pairs = few.iter().zip(&many).map(|(a, b)| (a.1, b.1));
+    Ok(few.len() == many.len() && all_equal(pairs, meter, levels)?)
+}
+
+#[inline(never)]
+fn all_equal<'a, 'b>(
+    pairs: impl Iterator<Item = (Value<'a>, Value<'b>)>,
+    meter: &Meter,
+    levels: usize,
+) -> Verdict {
+    let levels = levels.checked_sub(1).ok_or(Stop::TooDeep)?;
+    for (a, b) in pairs {
+        meter.charge(STEP * 2)?;
+        if !a.equals_within(b, meter, levels)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// The six types of JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 6] =
+        [Self::Null, Self::Boolean, Self::Number, Self::String, Self::Array, Self::Object];
+
+    pub fn name(self) -> &'static str {
+        ["null", "boolean", "number", "string", "array", "object"][self as usize]
+    }
+
+    /// For use in a sentence.
+    pub fn with_article(self) -> &'static str {
+        ["null", "a boolean", "a number", "a string", "an array", "an object"][self as usize]
+    }
+}
+
+/// Seeded per process, so that nobody can prepare collisions.
+#[inline]
+pub(crate) fn hash(item: impl Hash) -> u64 {
+    static SEED: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
+    SEED.hash_one(item)
+}

@@ -1,0 +1,133 @@
+use crate::generate::{arguments, sample};
+use crate::support::*;
+use json_filter::{Outcome, Publication, Question, Router};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::json;
+
+#[test]
+fn its_verdict_is_always_that_of_routing() {
+    let audience = select(vec![
+        "[]",
+        "{",
+        r#"{"labels.n":{"$mod":[2,0]}}"#,
+        r#"{"destination":{"$ne":"q3"}}"#,
+    ]);
+    check(
+        400,
+        (vec((arguments(), 0..12), 1..30), sample(), audience),
+        |(bindings, sample, audience)| {
+            let router = Router::new(true);
+            router.update(|batch| {
+                for (id, (mut arguments, twist)) in (0..).zip(bindings) {
+                    arguments["x-json-labels"] = json!({"n": id});
+                    match (twist, id) {
+                        (0, _) => arguments["x-json-faults"] = true.into(),
+                        (1, _) => arguments = json!({"x-json-faults": true}),
+                        (2, 0..3) => arguments = json!({"x-json-filters": "{"}),
+                        _ => {}
+                    }
+                    batch.bind(id, &format!("q{id}"), (), subscription(&arguments, true));
+                }
+            });
+            let sample = sample.with_audience(audience);
+            let rows = router.explain(&sample.message(), &Question::default()).bindings;
+            prop_assert!(
+                rows.is_sorted_by_key(|row| row.verdict)
+                    && rows.iter().all(|row| !row.reason.detail.is_empty())
+            );
+            let mut explained: Vec<_> =
+                rows.iter().filter(|row| row.verdict == Outcome::Match).map(|row| row.id).collect();
+            explained.sort_unstable();
+            prop_assert_eq!(explained, matched(&router, &sample.message()));
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn it_names_the_condition_the_value_and_the_likely_mend() {
+    let cases = [
+        (
+            r#"{"a":1,"total":{"$gt":100}}"#,
+            r#"{"a":1,"total":"120.50"}"#,
+            r#"total: {"$gt": 100} | found the string "120.50", not a number | try $asNumber"#,
+        ),
+        (
+            r#"{"order.totl":1}"#,
+            r#"{"order":{"total":1}}"#,
+            "order.totl: 1 | found nothing there | did you mean order.total?",
+        ),
+        (r#"{"userid":1}"#, r#"{"UserId":1}"#, "the letter case differs; did you mean UserId?"),
+        (
+            r#"{"kind":"a"}"#,
+            r#"{"data":{"message":{"kind":"a"}}}"#,
+            "it lies inside data.message; try data.message.kind",
+        ),
+        (
+            r#"{"kind":"a"}"#,
+            r#"{"Message":"{\"kind\":\"a\"}"}"#,
+            "the JSON text of Message; try $asJson",
+        ),
+        (r#"{"input.job":1}"#, r#"{"input":"{\"job\":1}"}"#, "input is a string that holds JSON"),
+        (r#"{"kind":["a","b"]}"#, r#"{"kind":"a"}"#, "use $in"),
+        (r#"[{"kind":"a"},{"kind":"b"}]"#, r#"{"kind":"a"}"#, "use $or"),
+        (r#"{"user":{"id":1}}"#, r#"{"user":{"id":1,"name":"x"}}"#, "use the path user.id"),
+        (r#"{"kind":"a"}"#, r#""{\"kind\":\"a\"}""#, "encoded twice"),
+        (r#"{"kind":"a"}"#, r#"[{"kind":"a"}]"#, "a batch"),
+        (r#"{"kind":"a"}"#, r#"{"kind":"A"}"#, "$equalsIgnoreCase"),
+        (r#"{"kind":"a"}"#, r#"{"kind":a}"#, "not JSON: expected value at byte 8"),
+        (r#"{"$nor":[{"a":2},{"b":1}]}"#, r#"{"b":1}"#, "not b: 1 | found the number 1"),
+        (r#"{"$or":[{"a":1,"b":1},{"a":2,"c":1}]}"#, r#"{"a":2}"#, "c: 1 | found nothing"),
+    ];
+    for (text, body, expected) in cases {
+        let reason = router_of([filter(text)])
+            .explain(&Publication::new(body), &Question::default())
+            .bindings
+            .remove(0)
+            .reason;
+        let line = format!(
+            "{} | {} | {}",
+            reason.condition,
+            reason.detail,
+            reason.hint.unwrap_or_default()
+        );
+        assert!(line.contains(expected), "{line}");
+    }
+}
+
+#[test]
+fn among_many_it_shows_matches_then_the_nearest_and_says_what_it_cut() {
+    let router =
+        router_of((0..10_000).map(|n| filter(&json!({"tenant": n / 2, "size": n}).to_string())));
+    let message = Publication::new(r#"{"tenant":4000,"size":8001}"#);
+    let all = router.explain(&message, &Question::default());
+    assert_eq!(
+        (all.matched, all.omitted, all.bindings[0].id, all.bindings[1].id),
+        (1, 9950, 8001, 8000)
+    );
+    let one =
+        router.explain(&message, &Question { destination: Some("q17"), ..Question::default() });
+    assert_eq!((one.bindings.len(), one.bindings[0].id, one.omitted), (1, 17, 0));
+}
+
+#[test]
+fn filters_that_can_hardly_match_get_a_warning() {
+    let doubtful = [
+        r#"{"a":[1,2]}"#,
+        r#"{"a":{"b":1}}"#,
+        r#"[{"a":1},{"a":2}]"#,
+        r#"{"$or":[]}"#,
+        r#"{"a":{"$in":[]}}"#,
+        r#"{"a":{"$gt":5,"$lt":1}}"#,
+    ];
+    for text in doubtful {
+        assert_eq!(filter(text).warnings().len(), 1, "{text}");
+    }
+    for text in
+        [r#"{"a":{"$all":[1,2]}}"#, r#"{"$or":[{"a":1},{"a":2}]}"#, r#"{"a":{"$gt":1,"$lt":5}}"#]
+    {
+        assert_eq!(filter(text).warnings(), [""; 0], "{text}");
+    }
+}

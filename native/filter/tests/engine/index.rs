@@ -1,0 +1,114 @@
+//! The index only proposes: whatever was bound and unbound, it agrees with the evaluator.
+
+use crate::generate::{arguments, sample};
+use crate::support::*;
+use json_filter::{Budget, Pause, Publication, Router};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[test]
+fn after_any_changes_the_index_agrees_with_each_filter_alone_and_ends_empty() {
+    // A step binds an id to one of the filters, or unbinds it. Filters thus get repeated.
+    let step = (0..150u64, proptest::option::weighted(0.75, any::<Index>()));
+    let scenario = (vec(arguments(), 1..150), vec(vec(step, 0..120), 1..4), vec(sample(), 25));
+    check(200, scenario, |(arguments, batches, samples)| {
+        let filters: Vec<_> =
+            arguments.iter().map(|arguments| subscription(arguments, false).unwrap()).collect();
+        let (router, mut bound) = (Router::new(false), BTreeMap::new());
+        for steps in batches {
+            router.update(|batch| {
+                for (id, choice) in steps {
+                    bound.remove(&id);
+                    batch.unbind(id);
+                    if let Some(position) = choice.map(|choice| choice.index(filters.len())) {
+                        bound.insert(id, position);
+                        batch.bind(id, "q", (), Ok(filters[position].clone()));
+                    }
+                }
+            });
+            for sample in &samples {
+                let routed = matched(&router, &sample.message());
+                prop_assert!(
+                    routed.is_sorted_by(|a, b| a < b)
+                        && routed.iter().all(|id| bound.contains_key(id))
+                );
+                for (id, position) in &bound {
+                    let alone = filters[*position].filter.matches(&sample.message()) == Ok(true);
+                    prop_assert_eq!(
+                        routed.contains(id),
+                        alone,
+                        "{} on {}",
+                        &arguments[*position],
+                        &sample.body
+                    );
+                }
+            }
+        }
+        bound.keys().for_each(|id| router.update(|batch| batch.unbind(*id)));
+        prop_assert!(router.snapshot().is_empty());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_small_slice_pauses_or_gives_the_same_answer() {
+    check(300, (vec(arguments(), 20), sample(), 0..12_000u64), |(arguments, sample, slice)| {
+        let router =
+            router_of(arguments.iter().map(|arguments| subscription(arguments, false).unwrap()));
+        let snapshot = router.snapshot();
+        let whole = snapshot.route(&sample.message(), Budget::default()).unwrap();
+        match snapshot.route(&sample.message(), Budget { slice, ..Budget::default() }) {
+            Ok(part) => prop_assert!(
+                part.matched.iter().map(|b| b.id).eq(whole.matched.iter().map(|b| b.id))
+                    && whole.work <= slice
+            ),
+            Err(pause) => prop_assert!(pause == Pause::SliceSpent && whole.work > slice),
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_snapshot_keeps_its_bindings_and_a_writer_frees_them() {
+    let (router, payload) = (Router::new(false), Arc::new(()));
+    router.update(|batch| batch.bind(1, "q", payload.clone(), Ok(filter("[]").into())));
+    let before = Arc::clone(&router.snapshot());
+    router.update(|batch| batch.unbind(1));
+    assert_eq!(before.route(&Publication::new("{}"), Budget::default()).unwrap().matched.len(), 1);
+    drop(before);
+    assert_eq!(Arc::strong_count(&payload), 2);
+    router.close();
+    assert!(Arc::strong_count(&payload) == 1 && router.snapshot().is_closed());
+}
+
+#[test]
+fn readers_always_see_one_form_of_a_changing_filter() {
+    let form = |n| filter(&format!(r#"{{"a":{{"$in":[0,{n}]}}}}"#));
+    let router = router_of([form(0)]);
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            for n in 1..5_000 {
+                router.update(|batch| batch.bind(n, "q", (), Ok(form(n).into())));
+                router.update(|batch| batch.unbind(n - 1));
+            }
+        });
+        while !writer.is_finished() {
+            assert!(!matched(&router, &Publication::new(r#"{"a":0}"#)).is_empty());
+        }
+    });
+}
+
+#[test]
+fn filters_on_the_envelope_never_read_the_body() {
+    let router =
+        router_of([r#"{"$headers":{"a":null}}"#, r#"{"$routingKey":""}"#, "[]"].map(filter));
+    let snapshot = router.snapshot();
+    let body = vec![b'x'; 1 << 20];
+    let routing = snapshot
+        .route(&Publication::new(&body), Budget { slice: 10_000, ..Budget::default() })
+        .unwrap();
+    assert!(routing.matched.len() == 3 && !routing.unreadable);
+}

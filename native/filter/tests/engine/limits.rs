@@ -1,0 +1,200 @@
+//! Each limit just under and just over, on a stack as small as a dirty scheduler's.
+
+use crate::formats::gzip;
+use crate::support::*;
+use json_filter::limits::*;
+use json_filter::{Budget, Filter, Language, Publication, Question, Stop, Trouble, diagnose};
+use serde_json::json;
+
+fn on_small_stack(test: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new().stack_size(256 * 1024).spawn(test).unwrap().join().unwrap();
+}
+
+fn nest(open: &str, middle: &str, close: &str, levels: usize) -> String {
+    format!("{}{middle}{}", open.repeat(levels), close.repeat(levels))
+}
+
+fn zeros(count: usize) -> String {
+    format!("[{}0]", "0,".repeat(count - 1))
+}
+
+#[test]
+fn filters_are_accepted_up_to_each_limit_and_refused_past_it() {
+    use Language::*;
+    type Shape = fn(usize) -> String;
+    let shapes: [(Language, usize, Shape); 15] = [
+        (Json, FILTER_BYTES, |n| format!(r#"{{"a":"{}"}}"#, "x".repeat(n - 8))),
+        (Json, FILTER_DEPTH, |n| nest(r#"{"$not":"#, r#"{"a":1}"#, "}", n - 1)),
+        (Json, FILTER_DEPTH, |n| nest(r#"{"$or":"#, r#"{"a":1}"#, "}", n - 1)),
+        (Json, FILTER_DEPTH, |n| nest(r#"{"$elemMatch":"#, r#"{"$eq":1}"#, "}", n - 1)),
+        (Json, FILTER_DEPTH, |n| format!(r#"{{"0":{}}}"#, nest("[", "1", "]", n - 1))),
+        (Json, PATH_KEYS, |n| format!(r#"{{"{}0":1}}"#, "0.".repeat(n - 1))),
+        (Jmespath, EXPRESSION_BYTES, |n| format!("{:n$}", "a || ".repeat(800) + "a")),
+        (Jmespath, EXPRESSION_DEPTH, |n| nest("!", "a", "", n)),
+        (Jmespath, EXPRESSION_DEPTH, |n| nest("not_null(", "@", ")", n)),
+        (Jmespath, EXPRESSION_DEPTH, |n| nest("map(&", "@", ", @)", n)),
+        (Jmespath, EXPRESSION_DEPTH, |n| "[*]".repeat(n)),
+        (Cel, EXPRESSION_BYTES, |n| format!("{:n$}", "a && ".repeat(800) + "a")),
+        (Cel, EXPRESSION_DEPTH, |n| nest("1+", "1", "", n)),
+        (Cel, EXPRESSION_DEPTH, |n| nest("[", "a", "]", n)),
+        (Cel, EXPRESSION_DEPTH, |n| nest("string(", "1", ")", n)),
+    ];
+    on_small_stack(move || {
+        let body = nest("[", "1", "]", FILTER_DEPTH);
+        for (language, limit, shape) in shapes {
+            let accepted = Filter::compile(language, &shape(limit))
+                .unwrap_or_else(|refusal| panic!("{}: {refusal}", shape(limit)));
+            assert!(accepted.matches(&Publication::new(&body)).is_ok());
+            let router = router_of(
+                [accepted].into_iter().chain((0..5).map(|n| filter(&json!({"n": n}).to_string()))),
+            );
+            assert_eq!(
+                router.explain(&Publication::new(&body), &Question::default()).bindings.len(),
+                6
+            );
+            assert!(Filter::compile(language, &shape(limit + 1)).is_err(), "{}", shape(limit + 1));
+        }
+    });
+}
+
+#[test]
+fn the_deepest_expressions_that_fit_the_size_are_refused() {
+    on_small_stack(|| {
+        for text in [
+            nest("!", "a", "", 4000),
+            nest("[", "a", "]", 2000),
+            "[".repeat(4096),
+            nest("abs(", "a", ")", 800),
+        ] {
+            assert!(Filter::compile(Language::Jmespath, &text).is_err());
+        }
+        for text in
+            [nest("1+", "1", "", 2000), nest("a?b:", "c", "", 1000), nest("", "a", ".a", 2000)]
+        {
+            assert!(Filter::compile(Language::Cel, &text).is_err());
+        }
+        assert!(Filter::compile(Language::Json, &"[".repeat(FILTER_BYTES)).is_err());
+        assert!(
+            Filter::compile(
+                Language::Json,
+                &json!({"a": {"$regex": nest("(", "a", ")", 5000)}}).to_string()
+            )
+            .is_err()
+        );
+    });
+}
+
+#[test]
+fn the_regexes_of_a_binding_share_one_limit() {
+    let many = |count| json!({"$or": vec![json!({"a": {"$regex": r"\w{8}"}}); count]}).to_string();
+    assert!(Filter::compile(Language::Json, &many(4)).is_ok());
+    assert!(Filter::compile(Language::Json, &many(40)).unwrap_err().cause.contains("4 MiB"));
+}
+
+#[test]
+fn bodies_are_readable_up_to_each_limit() {
+    on_small_stack(|| {
+        let readable = |body: &[u8], properties| {
+            let message =
+                Publication { properties: Some(&literal(properties)), ..Publication::new(body) };
+            diagnose(&message, 10_000).is_none()
+        };
+        for over in [false, true] {
+            let extra = usize::from(over);
+            let padded = format!("{:1$}", "1", 10_000 + extra);
+            let nested = |open: u8| [vec![open; VALUE_DEPTH + extra], vec![1]].concat();
+            assert_eq!(readable(padded.as_bytes(), json!({})), !over);
+            assert_eq!(
+                readable(&gzip(padded.as_bytes()), json!({"content_encoding": "gzip"})),
+                !over
+            );
+            assert_eq!(
+                readable(nest("[", "1", "]", JSON_DEPTH + extra).as_bytes(), json!({})),
+                !over
+            );
+            assert_eq!(
+                readable(&nested(0x91), json!({"content_type": "application/msgpack"})),
+                !over
+            );
+            assert_eq!(readable(&nested(0x81), json!({"content_type": "application/cbor"})), !over);
+        }
+    });
+}
+
+#[test]
+fn values_are_compared_whole_up_to_their_limit() {
+    on_small_stack(|| {
+        for text in ["a == a", "to_string(a)"] {
+            let query = Filter::compile(Language::Jmespath, text).unwrap();
+            let verdict =
+                |levels| query.matches(&Publication::new(&nest(r#"{"a":"#, "1", "}", levels + 1)));
+            assert_eq!(
+                (verdict(VALUE_DEPTH), verdict(VALUE_DEPTH + 1)),
+                (Ok(true), Err(Stop::TooDeep))
+            );
+        }
+    });
+}
+
+#[test]
+fn products_of_allowed_sizes_end_as_unknown() {
+    let long = format!(r#"{{"a":{},"s":"{}"}}"#, zeros(500_000), "ab".repeat(2_500_000));
+    let either = |clause: &str, count| format!(r#"{{"$or":[{}]}}"#, vec![clause; count].join(","));
+    let costly = [
+        (Language::Json, either(r#"{"a":{"$ne":0}},{"a":1}"#, 2000)),
+        (Language::Json, either(r#"{"s":{"$regex":"[cd]"}}"#, 500)),
+        (Language::Json, r#"{"s":{"$regex":"a[ab]{30}[cd]"}}"#.into()),
+        (Language::Json, either(r#"{"s":{"$asJson":{"a":1}}}"#, 100)),
+        (Language::Jmespath, vec!["[@,@][]"; 27].join(" | ")),
+        (Language::Jmespath, vec!["[@,@]"; 60].join(" | ") + " | @ == @"),
+        (Language::Jmespath, "s | ".to_owned() + &vec!["join('', [@,@])"; 30].join(" | ")),
+    ];
+    for (language, text) in costly {
+        let verdict = Filter::compile(language, &text).unwrap().matches(&Publication::new(&long));
+        assert_eq!(verdict, Err(Stop::WorkLimit), "{}", &text[..30]);
+    }
+    let headers = literal(json!({"k": "x".repeat(120_000)}));
+    let sums = vec![format!("({})", vec!["k"; 15].join("+")); 15].join("+");
+    let verdict = Filter::compile(Language::Cel, &format!("size({sums}) > 0")).unwrap();
+    assert_eq!(
+        verdict.matches(&Publication { headers: Some(&headers), ..Publication::default() }),
+        Err(Stop::WorkLimit)
+    );
+}
+
+#[test]
+fn a_long_list_against_a_long_array_is_no_product() {
+    let list = filter(&json!({"a": {"$in": (1..15_000).collect::<Vec<_>>()}}).to_string());
+    assert_eq!(
+        list.matches(&Publication::new(&format!(r#"{{"a":{}}}"#, zeros(2_000_000)))),
+        Ok(false)
+    );
+}
+
+#[test]
+fn a_binding_past_its_limit_is_a_fault_and_costs_no_other_its_message() {
+    let heavy = vec![json!({"a": 1}); 2000];
+    let router = router_of(
+        [
+            json!({"x-json-filters": {"$nor": heavy}}),
+            json!({"x-json-filters": {"$or": [{"$or": heavy}, {"b": 1}]}}),
+            json!({"x-json-filters": {"b": 1}}),
+            json!({"x-json-faults": true}),
+        ]
+        .map(|arguments| subscription(&arguments, false).unwrap()),
+    );
+    let body = format!(r#"{{"a":{},"b":1}}"#, zeros(100_000));
+    assert_eq!(matched(&router, &Publication::new(&body)), [1, 2, 3]);
+    let snapshot = router.snapshot();
+    let routing = snapshot.route(&Publication::new(&body), Budget::default()).unwrap();
+    assert!(
+        matches!(routing.troubled[..], [(binding, Trouble::Limit(Stop::WorkLimit))] if binding.id == 0)
+    );
+}
+
+#[test]
+fn an_index_search_past_its_limit_falls_back_on_evaluating() {
+    let router = router_of((0..400).map(|n| filter(&json!({format!("a.k{n}"): 1}).to_string())));
+    let body = format!(r#"{{"a":[{}{{"k399":1}}]}}"#, "{},".repeat(100_000));
+    assert_eq!(matched(&router, &Publication::new(&body)), [399]);
+}

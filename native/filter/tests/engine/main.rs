@@ -1,0 +1,12 @@
+//! The engine through its public interface, in one binary to save linking time.
+
+mod cases;
+mod cel_agreement;
+mod conformance;
+mod explain;
+mod formats;
+mod generate;
+mod index;
+mod limits;
+mod scaling;
+mod support;

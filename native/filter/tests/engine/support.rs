@@ -1,0 +1,61 @@
+use json_filter::{Budget, Filter, Language, Literal, Message, Refusal, Router, Subscription};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use serde_json::Value as Json;
+
+pub fn case_file(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/../../test/cases/{name}", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+}
+
+pub fn literal(json: Json) -> Literal {
+    Literal::from(&json)
+}
+
+pub fn subscription(arguments: &Json, audiences: bool) -> Result<Subscription, Refusal> {
+    let arguments = Literal::from(arguments);
+    Subscription::compile(
+        &arguments.value().as_object().unwrap().iter().collect::<Vec<_>>(),
+        audiences,
+    )
+}
+
+pub fn filter(text: &str) -> Filter {
+    Filter::compile(Language::Json, text).unwrap_or_else(|refusal| panic!("{text}: {refusal}"))
+}
+
+/// Ids are positions.
+pub fn router_of<S: Into<Subscription>>(filters: impl IntoIterator<Item = S>) -> Router<()> {
+    let router = Router::new(false);
+    router.update(|batch| {
+        for (id, filter) in (0..).zip(filters) {
+            batch.bind(id, &format!("q{id}"), (), Ok(filter.into()));
+        }
+    });
+    router
+}
+
+pub fn matched(router: &Router<()>, message: &dyn Message) -> Vec<u64> {
+    let snapshot = router.snapshot();
+    let mut ids: Vec<_> = loop {
+        if let Ok(routing) = snapshot.route(message, Budget::default()) {
+            break routing.matched.iter().map(|binding| binding.id).collect();
+        }
+    };
+    ids.sort_unstable();
+    ids
+}
+
+/// `PROPERTY_SEED` tries other cases than the usual ones.
+pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
+    let seed = std::env::var("PROPERTY_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
+        panic!("{failure}");
+    }
+}
