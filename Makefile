@@ -1,0 +1,88 @@
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+PLATFORM := $(shell uname -s | tr A-Z a-z)-$(shell uname -m)
+TOOLCHAIN = python3 scripts/toolchain.py
+TARGET = $(or $(CARGO_TARGET_DIR),target)
+LIBRARY = librabbit_json_nif.$(if $(filter darwin-%,$(PLATFORM)),dylib,so)
+
+# Broker tests: the newest series in `make test`, the rest in `make test-series`.
+NEWEST = 4.2.5
+OLDER = 3.12.13 3.13.7 4.1.3
+CLUSTERS = 3.12.13 4.2.5
+NODE_TEST = node --test --test-reporter=spec --test-concurrency=2
+
+.DEFAULT_GOAL = dist
+.DELETE_ON_ERROR:
+# Targets share build/stage, and cargo uses every core anyway.
+.NOTPARALLEL:
+
+include erlang.mk
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.* ## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{ printf "%-16s%s\n", $$1, $$2 }'
+
+dist: build/ebin ## Build the plugin into plugins/
+	cargo build --release --locked -p rabbit-json-nif
+	$(call archive,$(TARGET)/release/$(LIBRARY),plugins)
+
+release: build/ebin ## Build an archive for glibc 2.28 and later into build/release/
+	scripts/portable-library.sh $(TARGET)/portable
+	$(call archive,$(TARGET)/portable/release/$(LIBRARY),build/release)
+	cd build/release && sha256sum $(ARCHIVE).ez > $(ARCHIVE).ez.sha256
+
+cli: ## Build json-filter into target/release/
+	cargo build --release --locked -p json-filter
+
+node_modules: FORCE
+	@folder=$$($(TOOLCHAIN) node_modules) && ln -sfn "$$folder/node_modules" $@
+
+demo: dist node_modules ## Route a few messages through a throwaway broker
+	node scripts/throwaway-broker.js examples/contacts.js
+
+run: dist example-plugin node_modules ## Keep a throwaway broker up, and print its URLs
+	node scripts/throwaway-broker.js
+
+test: test-rust eunit test-broker ## Run the Rust, EUnit and broker tests
+
+test-all: test test-series test-slow ## Add the other series, clusters, the browser and a short soak
+
+test-rust:
+	cargo test --locked --workspace --exclude json-filter-bench
+
+test-broker: dist cli example-plugin node_modules
+	SERIES=$(NEWEST) $(NODE_TEST) test/*.test.js
+
+test-series: dist cli example-plugin node_modules
+	for series in $(OLDER); do SERIES=$$series $(NODE_TEST) test/*.test.js || exit; done
+
+test-slow: dist example-plugin node_modules
+	for series in $(CLUSTERS); do SERIES=$$series $(NODE_TEST) --test-concurrency=1 test/slow/*.test.js || exit; done
+	node test/soak/soak.js 1
+
+conformance: ## Run JSONTestSuite and JMESPath's suite, from SUITES=folder
+	$(if $(SUITES),,$(error set SUITES to a folder that holds json-parsing/ and jmespath/))
+	SUITES="$(abspath $(SUITES))" cargo test --locked --workspace --exclude json-filter-bench --test engine -- --ignored --nocapture
+
+soak: dist node_modules ## Torment three nodes for MINUTES=20
+	node test/soak/soak.js $(or $(MINUTES),20)
+
+fuzz: ## Run each fuzz target for FUZZ_SECONDS=600
+	scripts/fuzz.sh $(or $(FUZZ_SECONDS),600)
+
+bench: dist cli node_modules ## Print the tables of docs/performance.md, or those of ONLY="name ..."
+	cargo build --release --locked -p json-filter-bench
+	node bench/run.js $(ONLY)
+
+lint: lint-erlang node_modules ## Run the linters and the type checkers
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
+	cargo clippy --locked --manifest-path native/fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
+	node_modules/.bin/eslint --max-warnings 0 .
+	node_modules/.bin/tsc
+	linters=$$($(TOOLCHAIN) linters)/bin && $$linters/shellcheck .ci/run scripts/*.sh && PATH=$$linters:$$PATH actionlint
+
+clean: ## Remove what was built, but not the tools in the cache
+	rm -rf build plugins node_modules target native/fuzz/target
+
+.PHONY: help dist release cli demo run test test-all test-rust test-broker test-series test-slow \
+	conformance soak fuzz bench lint clean

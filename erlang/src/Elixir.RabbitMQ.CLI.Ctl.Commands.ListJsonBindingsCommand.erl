@@ -1,0 +1,31 @@
+-module('Elixir.RabbitMQ.CLI.Ctl.Commands.ListJsonBindingsCommand').
+
+-include("rabbit_json_command.hrl").
+
+scopes() -> [ctl, diagnostics].
+
+description() -> <<"Lists the bindings of json exchanges, with their matches and errors on all running nodes">>.
+
+usage() -> <<"list_json_bindings [--vhost <vhost>] [<exchange>]">>.
+
+usage_additional() -> [[<<"<exchange>">>, <<"only this exchange">>]].
+
+switches() -> [].
+
+validate(Arguments, _Options) -> rabbit_json_cli:arguments(Arguments, 0, 1).
+
+merge_defaults(Arguments, Options) -> rabbit_json_cli:with_vhost(Arguments, Options).
+
+banner(_Arguments, #{vhost := VHost}) -> <<"Listing json bindings for vhost ", VHost/binary, " ...">>.
+
+run(Arguments, #{vhost := VHost} = Options) ->
+    rabbit_json_cli:call(Options, rabbit_json_admin, list, [VHost, rabbit_json_cli:which(Arguments)]).
+
+output(Result, Options) ->
+    Columns = fun(Row) ->
+                      [{Column, maps:get(atom_to_binary(Column), Row)} || Column <- [exchange, destination, status, matches, errors]]
+                          ++ [{filter, rabbit_json_cli:filter_text(Row)}]
+              end,
+    rabbit_json_cli:output(Result, Options, fun({ok, Rows}) -> {Rows, lists:map(Columns, Rows)} end).
+
+formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.Table'.

@@ -1,0 +1,37 @@
+-module('Elixir.RabbitMQ.CLI.Ctl.Commands.ReplaceJsonBindingCommand').
+
+-include("rabbit_json_command.hrl").
+
+scopes() -> [ctl].
+
+description() -> <<"Changes the filter of a binding: binds the new one, then unbinds the old">>.
+
+usage() ->
+    <<"replace_json_binding [--vhost <vhost>] <exchange> <destination> <filter> [--argument <name>] "
+      "[--containing <text>] [--routing-key <key>] [--destination-type queue|exchange]">>.
+
+usage_additional() ->
+    [[<<"<filter>">>, <<"the new filter, in the language of the old one">>],
+     [<<"--argument <name>">>, <<"the argument to set, such as x-json-cel, if the binding has several">>],
+     [<<"--containing <text>">>, <<"among several bindings, the one whose filter contains this">>],
+     [<<"--routing-key <key>">>, <<"likewise, the one with this binding key">>],
+     [<<"--destination-type <type>">>, <<"likewise, the one of a queue or of an exchange">>]].
+
+switches() -> [{Switch, string} || Switch <- [argument, containing, routing_key, destination_type]].
+
+validate(Arguments, _Options) -> rabbit_json_cli:arguments(Arguments, 3, 3).
+
+merge_defaults(Arguments, Options) -> rabbit_json_cli:with_vhost(Arguments, Options).
+
+banner(_Arguments, _Options) -> nil.
+
+run([Exchange, Destination, Filter], #{vhost := VHost} = Options) ->
+    Choice = maps:with(proplists:get_keys(switches()), Options),
+    rabbit_json_cli:call(Options, rabbit_json_replace, replace, [rabbit_misc:r(VHost, exchange, Exchange), Destination, Filter, Choice]).
+
+output(Result, Options) ->
+    rabbit_json_cli:output(Result, Options, fun({ok, replaced}) -> {#{result => <<"replaced">>}, <<"Replaced the filter">>};
+                                               ({ok, unchanged}) -> {#{result => <<"unchanged">>}, <<"The binding already has that filter">>}
+                                            end).
+
+formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.String'.

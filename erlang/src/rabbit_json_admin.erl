@@ -1,0 +1,126 @@
+%% What operators ask of the whole cluster: listing, resyncing and the health check.
+-module(rabbit_json_admin).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([list/2, resync/2, check/2]).
+-export([exchange/1, contents/1, describe/1]).
+%% Called on each node.
+-export([local_rows/1, local_resync/1, local_problems/1]).
+
+-define(TIMEOUT_MS, 60_000).
+
+-type name() :: rabbit_exchange:name().
+-type which() :: binary() | all.
+-type row() :: {rabbit_json_nif:status(), non_neg_integer(), non_neg_integer(), binary() | nil}.
+
+-spec exchange(name()) -> {ok, rabbit_types:exchange()} | {error, binary()}.
+exchange(Name) ->
+    case rabbit_json_store:exchange(Name) of
+        {ok, X} -> {ok, X};
+        not_found -> {error, text("there is no json ~ts", [rabbit_misc:rs(Name)])}
+    end.
+
+-spec contents(name()) -> {ok, #index{}, #{rabbit_json_nif:id() => rabbit_types:binding()}} | {error, binary()}.
+contents(Name) ->
+    case {exchange(Name), rabbit_json_owner:contents(Name)} of
+        {{error, _} = Error, _} -> Error;
+        {_, {Index, Bindings}} -> {ok, Index, Bindings};
+        {_, _Failure} -> {error, <<"the index is being rebuilt; try again">>}
+    end.
+
+-spec describe(rabbit_types:binding()) -> #{binary() => term()}.
+describe(#binding{destination = #resource{kind = Kind, name = Destination}, key = Key, args = Arguments}) ->
+    #{<<"destination">> => rabbit_misc:utf8_safe(Destination),
+      <<"destination_type">> => atom_to_binary(Kind),
+      <<"routing_key">> => rabbit_misc:utf8_safe(Key),
+      <<"arguments">> => rabbit_json_arguments:to_json(Arguments)}.
+
+%% Each binding with its status, and its counts summed over the running nodes.
+-spec list(rabbit_types:vhost(), which()) -> {ok, [map()]} | {error, binary()}.
+list(VHost, Which) ->
+    with_names(VHost, Which, fun(Names) ->
+        Add = fun(_Binding, {Status, Matches, Errors, Refusal}, {_, MoreMatches, MoreErrors, _}) ->
+                      {Status, Matches + MoreMatches, Errors + MoreErrors, Refusal}
+              end,
+        Sums = lists:foldl(fun(Rows, Sum) -> maps:merge_with(Add, Sum, Rows) end,
+                           #{}, [Rows || {_Node, {ok, Rows}} <- on_each_node(local_rows, Names)]),
+        {ok, [(describe(Binding))#{<<"exchange">> => rabbit_misc:utf8_safe(Source),
+                                   <<"status">> => atom_to_binary(Status),
+                                   <<"matches">> => Matches,
+                                   <<"errors">> => Errors,
+                                   <<"refusal">> => if Refusal =:= nil -> null; true -> Refusal end}
+              || {#binding{source = #resource{name = Source}} = Binding, {Status, Matches, Errors, Refusal}}
+                     <- lists:sort(maps:to_list(Sums))]}
+    end).
+
+-spec local_rows([name()]) -> #{rabbit_types:binding() => row()}.
+local_rows(Names) ->
+    maps:from_list([{Binding, {Status, Matches, Errors, Refusal}}
+                    || Name <- Names,
+                       {ok, #index{router = Router}, Bindings} <- [contents(Name)],
+                       {Id, Status, Matches, Errors, Refusal} <- rabbit_json_nif:list(Router),
+                       {ok, Binding} <- [maps:find(Id, Bindings)]]).
+
+-spec resync(rabbit_types:vhost(), which()) -> ok | {error, binary()}.
+resync(VHost, Which) ->
+    with_names(VHost, Which, fun(Names) -> without_problems(local_resync, Names) end).
+
+-spec local_resync([name()]) -> [binary()].
+local_resync(Names) ->
+    [text("could not resync ~ts", [rabbit_misc:rs(Name)]) || Name <- Names, rabbit_json_owner:resync(Name) =:= unavailable].
+
+-spec check(rabbit_types:vhost() | all, which()) -> ok | {error, binary()}.
+check(VHost, Which) ->
+    with_names(VHost, Which, fun(Names) -> without_problems(local_problems, Names) end).
+
+-spec local_problems([name()]) -> [binary()].
+local_problems(Names) ->
+    Invalid = [{Name, Destination, Refusal}
+               || {#binding{source = Name, destination = Destination}, {invalid, _, _, Refusal}} <- maps:to_list(local_rows(Names))],
+    Orphaned = [{Name, Destination, text("the custom filter ~0tp is not registered", [Filter])}
+                || Name <- Names,
+                   {Filter, Destination} <- rabbit_json_table:customs(Name),
+                   rabbit_json_filter:lookup(Filter) =:= unregistered],
+    [text("~ts has a binding of ~s ~0tp that cannot work: ~ts", [rabbit_misc:rs(Name), Kind, Destination, Cause])
+     || {Name, #resource{kind = Kind, name = Destination}, Cause} <- Invalid ++ Orphaned].
+
+-spec with_names(rabbit_types:vhost() | all, which(), fun(([name()]) -> T)) -> T | {error, binary()}.
+with_names(all, all, Job) ->
+    Job(rabbit_json_store:exchanges());
+with_names(VHost, all, Job) ->
+    case rabbit_vhost:exists(VHost) of
+        true -> Job([Name || #resource{virtual_host = V} = Name <- rabbit_json_store:exchanges(), V =:= VHost]);
+        false -> {error, text("there is no vhost '~ts'", [VHost])}
+    end;
+with_names(VHost, Exchange, Job) ->
+    Name = rabbit_misc:r(if VHost =:= all -> <<"/">>; true -> VHost end, exchange, Exchange),
+    case exchange(Name) of
+        {ok, _} -> Job([Name]);
+        {error, _} = Error -> Error
+    end.
+
+-spec without_problems(atom(), [name()]) -> ok | {error, binary()}.
+without_problems(Function, Names) ->
+    Problems = fun({ok, Found}) -> Found;
+                  (absent) -> [<<"the json exchange plugin is not running">>]
+               end,
+    case [text("~s: ~ts", [Node, Problem]) || {Node, Answer} <- on_each_node(Function, Names), Problem <- Problems(Answer)] of
+        [] -> ok;
+        Lines -> {error, iolist_to_binary(lists:join($\n, Lines))}
+    end.
+
+-spec on_each_node(atom(), [name()]) -> [{node(), {ok, term()} | absent}].
+on_each_node(Function, Names) ->
+    Nodes = rabbit_nodes:list_running(),
+    Running = erpc:multicall(Nodes, rabbit_json_plugin, is_running, [], ?TIMEOUT_MS),
+    Answers = erpc:multicall(Nodes, ?MODULE, Function, [Names], ?TIMEOUT_MS),
+    [{Node, case {IsRunning, Answer} of
+                {{ok, true}, {ok, _}} -> Answer;
+                _ -> absent
+            end}
+     || {Node, IsRunning, Answer} <- lists:zip3(Nodes, Running, Answers)].
+
+-spec text(io:format(), [term()]) -> binary().
+text(Format, Arguments) ->
+    rabbit_data_coercion:to_utf8_binary(rabbit_misc:format(Format, Arguments)).

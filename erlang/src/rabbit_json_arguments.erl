@@ -1,0 +1,89 @@
+%% The arguments of bindings and exchanges: accepted or refused, and shown to people.
+-module(rabbit_json_arguments).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([validate_exchange/1, assert_equivalence/2, check_binding/2]).
+-export([ours/1, to_json/1, to_table/1, printable/2]).
+
+%% What the broker leaves of an error's text.
+-define(REFUSAL_BYTES, 233).
+
+-type table() :: rabbit_framing:amqp_table().
+
+-spec validate_exchange(rabbit_types:exchange()) -> ok.
+validate_exchange(#exchange{arguments = Arguments}) ->
+    _ = has_audiences(Arguments),
+    ok.
+
+-spec assert_equivalence(rabbit_types:exchange(), table()) -> ok.
+assert_equivalence(#exchange{arguments = Stored}, Declared) ->
+    case {rabbit_json_nif:check_exchange(Stored) =:= {ok, true}, has_audiences(Declared)} of
+        {Same, Same} -> ok;
+        {Current, _} -> refuse(["inequivalent arg 'x-json-audiences': the exchange exists with it ", atom_to_list(Current)])
+    end.
+
+-spec has_audiences(table()) -> boolean().
+has_audiences(Arguments) ->
+    case rabbit_json_nif:check_exchange(Arguments) of
+        {ok, Audiences} -> Audiences;
+        {error, Brief, _Details} -> refuse(Brief)
+    end.
+
+-spec refuse(iodata()) -> no_return().
+refuse(Text) ->
+    rabbit_misc:protocol_error(precondition_failed, "~s", [Text]).
+
+%% Has no side effects: Mnesia calls it inside a transaction, which it may repeat.
+-spec check_binding(rabbit_types:exchange(), table()) -> ok | {error, Brief :: binary(), Details :: map()}.
+check_binding(#exchange{arguments = OfExchange}, Arguments) ->
+    case rabbit_json_nif:check_binding(Arguments, OfExchange) of
+        {ok, none} -> ok;
+        {ok, Custom} -> check_custom(Custom);
+        {error, Brief, Details} -> {error, Brief, rabbit_json:decode(Details)}
+    end.
+
+-spec check_custom(rabbit_json_nif:custom()) -> ok | {error, binary(), map()}.
+check_custom({Name, _} = Custom) ->
+    Refuse = fun(Cause, Hint) ->
+                     Brief = printable(["x-json-custom: ", Cause, "; ", Hint], ?REFUSAL_BYTES),
+                     {error, Brief, #{<<"argument">> => <<"x-json-custom">>, <<"cause">> => Brief}}
+             end,
+    Filter = ["the filter ", printable(Name, 40)],
+    case {rabbit_json_custom:check(Custom), rabbit:is_booting()} of
+        {ok, _} -> ok;
+        %% A refusal would stop the import of definitions, and with it the boot.
+        {unregistered, true} -> ok;
+        {unregistered, false} -> Refuse([Filter, " is not registered"], "enable its plugin on every node");
+        {{error, Reason}, _} -> Refuse([Filter, " refused its args"], Reason)
+    end.
+
+%% At most `Limit' bytes of printable ASCII.
+-spec printable(iodata(), pos_integer()) -> binary().
+printable(Text, Limit) ->
+    Bytes = iolist_to_binary(Text),
+    << <<(if Byte >= $\s, Byte =< $~ -> Byte; true -> $? end)>>
+       || <<Byte>> <= binary:part(Bytes, 0, min(Limit, byte_size(Bytes))) >>.
+
+-spec ours(table()) -> table().
+ours(Arguments) ->
+    [Argument || {<<"x-json-", _/binary>>, _, _} = Argument <- Arguments].
+
+%% The `x-json-' arguments, as the broker exports them.
+-spec to_json(table()) -> #{binary() => term()}.
+to_json(Arguments) ->
+    rabbit_misc:amqp_table(ours(Arguments)).
+
+%% The broker's own conversion refuses null, which a header can be.
+-spec to_table(#{binary() => term()}) -> table().
+to_table(Object) ->
+    [{Name, Type, Value} || {Name, Json} <- maps:to_list(Object), {Type, Value} <- [to_field(Json)]].
+
+-spec to_field(term()) -> {rabbit_framing:amqp_field_type(), term()}.
+to_field(Json) when is_map(Json) -> {table, to_table(Json)};
+to_field(Json) when is_list(Json) -> {array, [to_field(Element) || Element <- Json]};
+to_field(Json) when is_binary(Json) -> {longstr, Json};
+to_field(Json) when is_integer(Json) -> {long, Json};
+to_field(Json) when is_float(Json) -> {double, Json};
+to_field(Json) when is_boolean(Json) -> {bool, Json};
+to_field(null) -> {void, undefined}.

@@ -1,0 +1,67 @@
+%% What the rabbitmqctl commands share. This runs in the CLI's VM, not in the broker's.
+-module(rabbit_json_cli).
+
+-export([arguments/3, with_vhost/2, which/1, call/4, output/3, filter_text/1]).
+
+-export_type([options/0, validation/0]).
+
+-define(EXIT_UNAVAILABLE, 69).
+
+-type options() :: #{atom() => term()}.
+-type validation() :: ok | {validation_failure, term()}.
+
+-spec arguments([binary()], Least :: non_neg_integer(), Most :: non_neg_integer()) -> validation().
+arguments(Arguments, Least, _Most) when length(Arguments) < Least -> {validation_failure, not_enough_args};
+arguments(Arguments, _Least, Most) when length(Arguments) > Most -> {validation_failure, too_many_args};
+arguments(_Arguments, _Least, _Most) -> ok.
+
+-spec with_vhost([binary()], options()) -> {[binary()], options()}.
+with_vhost(Arguments, Options) ->
+    {Arguments, maps:merge(#{vhost => <<"/">>}, Options)}.
+
+%% The exchange that was named, or all.
+-spec which([binary()]) -> binary() | all.
+which([Exchange]) -> Exchange;
+which([]) -> all.
+
+-spec call(options(), module(), atom(), [term()]) -> term().
+call(#{node := Node} = Options, Module, Function, Arguments) ->
+    Timeout = maps:get(timeout, Options, infinity),
+    case rabbit_misc:rpc_call(Node, rabbit_json_plugin, is_running, [], Timeout) of
+        true -> rabbit_misc:rpc_call(Node, Module, Function, Arguments, Timeout);
+        {badrpc, Reason} = Failure when Reason =:= nodedown; Reason =:= timeout -> Failure;
+        _ -> {error, <<"the json exchange plugin is not running on ", (atom_to_binary(Node))/binary>>}
+    end.
+
+%% `Show' turns a success into JSON terms and into text; the formatter picks one.
+-spec output(term(), options(), fun((term()) -> {Json :: map() | [map()], Text :: term()})) -> term().
+output({error, Reason}, #{formatter := <<"json">>}, _Show) ->
+    {error, ?EXIT_UNAVAILABLE, rabbit_json:encode(#{result => error, message => Reason})};
+output({error, Reason}, _Options, _Show) ->
+    {error, ?EXIT_UNAVAILABLE, Reason};
+output({badrpc, _} = Failure, _Options, _Show) ->
+    {error, Failure};
+output(Success, Options, Show) ->
+    case {Options, Show(Success)} of
+        {#{formatter := <<"json">>}, {Rows, _}} when is_list(Rows) -> {stream, for_elixir(Rows)};
+        {#{formatter := <<"json">>}, {Json, _}} -> {ok, for_elixir(Json)};
+        {_, {_, Rows}} when is_list(Rows) -> {stream, Rows};
+        {_, {_, Text}} -> {ok, Text}
+    end.
+
+-spec for_elixir(term()) -> term().
+for_elixir(null) -> nil;
+for_elixir(Map) when is_map(Map) -> maps:map(fun(_Key, Value) -> for_elixir(Value) end, Map);
+for_elixir(List) when is_list(List) -> lists:map(fun for_elixir/1, List);
+for_elixir(Other) -> Other.
+
+%% A binding's filters on one line. The commonest, a JSON filter alone, needs no name.
+-spec filter_text(#{binary() => term()}) -> binary().
+filter_text(#{<<"arguments">> := Arguments}) ->
+    Text = fun(Value) when is_binary(Value) -> Value;
+              (Value) -> rabbit_json:encode(Value)
+           end,
+    iolist_to_binary(case lists:sort(maps:to_list(Arguments)) of
+                         [{<<"x-json-filters">>, Filter}] -> Text(Filter);
+                         Several -> lists:join("; ", [[Name, ": ", Text(Value)] || {Name, Value} <- Several])
+                     end).

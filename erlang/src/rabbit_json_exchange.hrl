@@ -1,0 +1,11 @@
+-include_lib("kernel/include/logger.hrl").
+-include_lib("rabbit_common/include/rabbit.hrl").
+
+-define(APP, rabbitmq_json_exchange).
+-define(TYPE, json).
+
+%% One exchange on one node. Publishers copy it out of ETS for each message, so it stays small.
+-record(index, {name :: rabbit_exchange:name(),
+                router :: rabbit_json_nif:router(),
+                metrics :: rabbit_json_metrics:t(),
+                owner :: pid()}).

@@ -1,0 +1,84 @@
+%% The content of a message, out of each broker version's own container.
+-module(rabbit_json_message).
+
+-include("rabbit_json_exchange.hrl").
+-include_lib("rabbit_common/include/rabbit_framing.hrl").
+
+-export([from_broker/1, from_parts/3, to_map/1, has_header/2, identify/1]).
+
+-export_type([t/0]).
+
+-type t() :: {Body :: [binary()], #'P_basic'{}, RoutingKey :: binary()}.
+
+-spec from_broker(term()) -> t().
+from_broker(#delivery{message = #basic_message{content = Content, routing_keys = Keys}}) ->
+    from_content(Content, Keys);
+from_broker(Container) ->
+    from_content(mc:protocol_state(mc:convert(mc_amqpl, Container)), mc:routing_keys(Container)).
+
+-spec from_content(rabbit_types:content(), [binary()]) -> t().
+from_content(Content, Keys) ->
+    #content{properties = Properties, payload_fragments_rev = Reversed} =
+        rabbit_binary_parser:ensure_content_decoded(Content),
+    Body = lists:foldl(fun(Fragment, Later) -> [iolist_to_binary(Fragment) | Later] end, [], Reversed),
+    %% The CC and BCC keys follow the routing key.
+    {unwrap(Body, Properties), Properties, case Keys of [Key | _] -> Key; [] -> <<>> end}.
+
+%% The broker leaves an AMQP 1.0 value section encoded, and marks it with this type.
+-spec unwrap([binary()], #'P_basic'{}) -> [binary()].
+unwrap(Body, #'P_basic'{type = <<"amqp-1.0">>}) ->
+    Sections = case Body of [Whole] -> Whole; _ -> iolist_to_binary(Body) end,
+    case value_section(Sections) of
+        <<Code, Size, Value:Size/binary, _Footer/binary>> when Code =:= 16#a0; Code =:= 16#a1 -> [Value];
+        <<Code, Size:32, Value:Size/binary, _Footer/binary>> when Code =:= 16#b0; Code =:= 16#b1 -> [Value];
+        _ -> Body
+    end;
+unwrap(Body, _Properties) ->
+    Body.
+
+%% Only the descriptor is matched. A full decoder would build terms from any publisher's bytes.
+-spec value_section(binary()) -> binary().
+value_section(<<0, 16#53, 16#77, Value/binary>>) -> Value;
+value_section(<<0, 16#80, 16#77:64, Value/binary>>) -> Value;
+value_section(<<0, 16#a3, 17, "amqp:amqp-value:*", Value/binary>>) -> Value;
+value_section(_) -> <<>>.
+
+%% A message as an operator describes it, with properties and headers as decoded JSON.
+-spec from_parts(binary(), #{binary() => term()}, binary()) -> {ok, t()} | {error, binary()}.
+from_parts(Body, Given, Key) ->
+    Names = [atom_to_binary(Field) || Field <- record_info(fields, 'P_basic')],
+    case [Name || {Name, Value} <- maps:to_list(Given), not (lists:member(Name, Names) andalso fits(Name, Value))] of
+        [] ->
+            Properties = list_to_tuple(['P_basic' | [property(maps:get(Name, Given, undefined)) || Name <- Names]]),
+            {ok, {unwrap([Body], Properties), Properties, Key}};
+        [Name | _] ->
+            {error, <<"the property ", Name/binary, " is unknown or of the wrong type">>}
+    end.
+
+-spec fits(binary(), term()) -> boolean().
+fits(<<"headers">>, Value) -> is_map(Value);
+fits(Name, Value) when Name =:= <<"delivery_mode">>; Name =:= <<"priority">>; Name =:= <<"timestamp">> ->
+    is_integer(Value);
+fits(_Name, Value) -> is_binary(Value).
+
+-spec property(term()) -> term().
+property(Headers) when is_map(Headers) -> rabbit_json_arguments:to_table(Headers);
+property(Other) -> Other.
+
+-spec to_map(t()) -> rabbit_json_filter:message().
+to_map({Body, Properties, Key}) ->
+    Fields = lists:zip(record_info(fields, 'P_basic'), tl(tuple_to_list(Properties))),
+    Set = maps:from_list([Field || {_, Value} = Field <- Fields, Value =/= undefined]),
+    #{body => Body,
+      routing_key => Key,
+      headers => maps:get(headers, Set, []),
+      properties => maps:remove(headers, Set)}.
+
+-spec has_header(binary(), t()) -> boolean().
+has_header(Name, {_Body, #'P_basic'{headers = Headers}, _Key}) ->
+    is_list(Headers) andalso lists:keymember(Name, 1, Headers).
+
+%% Enough to find the publisher, on one line of a log, and nothing of the content.
+-spec identify(t()) -> string().
+identify({_Body, #'P_basic'{app_id = App, message_id = Id}, Key}) ->
+    rabbit_misc:format("routing key ~0tp, app_id ~0tp, message_id ~0tp", [Key, App, Id]).

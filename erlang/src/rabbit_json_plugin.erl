@@ -1,0 +1,36 @@
+%% Starts and stops the plugin. This is a boot step and not an application's start, because the
+%% broker recovers exchanges and imports definitions before it starts plugins' applications.
+-module(rabbit_json_plugin).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([start/0, stop/0, is_running/0]).
+
+-spec start() -> ok | {error, string()}.
+start() ->
+    %% Disabling leaves the old module unpurged, and then the library refuses to load.
+    _ = code:purge(rabbit_json_nif),
+    case rabbit_json_nif:load(rabbit_plugins:plugins_expand_dir()) of
+        ok ->
+            ok = rabbit_sup:start_restartable_child(rabbit_json_sup),
+            ok = rabbit_registry:register(exchange, atom_to_binary(?TYPE), rabbit_exchange_type_json),
+            %% From 3.13 the first publisher caches the route function here for the whole node.
+            %% It could be a channel that still remembers the type as missing.
+            persistent_term:put(?TYPE, {fun rabbit_exchange_type_json:route/3, 3});
+        {error, Reason} ->
+            ?LOG_ERROR("~ts", [Reason]),
+            {error, Reason}
+    end.
+
+-spec stop() -> ok.
+stop() ->
+    ok = rabbit_registry:unregister(exchange, atom_to_binary(?TYPE)),
+    _ = persistent_term:erase(?TYPE),
+    _ = rabbit_sup:stop_child(rabbit_json_sup_sup),
+    rabbit_json_prometheus:deregister().
+
+-spec is_running() -> boolean().
+is_running() ->
+    try rabbit_registry:lookup_module(exchange, ?TYPE) =:= {ok, rabbit_exchange_type_json}
+    catch error:badarg -> false
+    end.

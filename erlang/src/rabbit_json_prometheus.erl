@@ -1,0 +1,51 @@
+%% This node's figures on the broker's own /metrics, if the Prometheus plugin runs.
+-module(rabbit_json_prometheus).
+-behaviour(prometheus_collector).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([register/0, deregister/0]).
+-export([collect_mf/2, deregister_cleanup/1]).
+
+-define(COUNTERS,
+        [{routed, "routed_messages_total", "Messages that matched at least one binding"},
+         {unmatched, "unmatched_messages_total", "Messages that matched no binding"},
+         {unreadable, "unreadable_messages_total", "Messages whose body was needed and could not be read"},
+         {filter_errors, "filter_errors_total", "Evaluations of a binding that met an error or a limit"},
+         {bad_audiences, "invalid_audiences_total", "Messages whose audience did not compile"},
+         {crashes, "routing_crashes_total", "Messages on which routing crashed"},
+         {dirty_calls, "dirty_calls_total", "Messages that were routed on a dirty scheduler"},
+         {resyncs, "resyncs_total", "Times that the index was repaired from the stored bindings"}]).
+
+%% Repeated, since Prometheus may be enabled at any time.
+-spec register() -> ok.
+register() -> if_running(fun() -> prometheus_registry:register_collector(?MODULE) end).
+
+-spec deregister() -> ok.
+deregister() -> if_running(fun() -> prometheus_registry:deregister_collector(?MODULE) end).
+
+-spec if_running(fun(() -> term())) -> ok.
+if_running(Call) ->
+    _ = whereis(prometheus_sup) =/= undefined andalso (catch Call()),
+    ok.
+
+-spec deregister_cleanup(prometheus_registry:registry()) -> ok.
+deregister_cleanup(_Registry) -> ok.
+
+-spec collect_mf(prometheus_registry:registry(), prometheus_collector:collect_mf_callback()) -> ok.
+collect_mf(_Registry, Emit) ->
+    Exchanges = [{[{vhost, VHost}, {exchange, rabbit_misc:utf8_safe(Name)}], Metrics, rabbit_json_nif:census(Router)}
+                 || #index{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics, router = Router}
+                        <- rabbit_json_table:all()],
+    Family = fun(Name, Help, Type, Samples) ->
+                     Emit(prometheus_model_helpers:create_mf(iolist_to_binary(["rabbitmq_json_exchange_", Name]), Help, Type, Samples))
+             end,
+    _ = [Family(Name, Help, counter, [{Labels, rabbit_json_metrics:get(Metrics, Counter)} || {Labels, Metrics, _} <- Exchanges])
+         || {Counter, Name, Help} <- ?COUNTERS],
+    _ = Family("bindings", "Bindings, by how they are routed", gauge,
+               [{Labels ++ [{status, Status}], Count}
+                || {Labels, _, {Indexed, Scanned, Invalid, _}} <- Exchanges,
+                   {Status, Count} <- [{indexed, Indexed}, {scanned, Scanned}, {invalid, Invalid}]]),
+    _ = Family("index_memory_bytes", "Estimated memory of the native index", gauge,
+               [{Labels, Bytes} || {Labels, _, {_, _, _, Bytes}} <- Exchanges]),
+    ok.

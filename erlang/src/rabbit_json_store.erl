@@ -1,0 +1,46 @@
+%% Reads this node's replica of the broker's metadata, which is the only truth.
+-module(rabbit_json_store).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([exchanges/0, exchange/1, next_serial/1, has_binding/1, bindings/1]).
+
+-spec exchanges() -> [rabbit_exchange:name()].
+exchanges() ->
+    [Name || #exchange{name = Name, type = ?TYPE} <- rabbit_exchange:list()].
+
+-spec exchange(rabbit_exchange:name()) -> {ok, rabbit_types:exchange()} | not_found.
+exchange(Name) ->
+    case rabbit_exchange:lookup(Name) of
+        {ok, #exchange{type = ?TYPE} = X} -> {ok, X};
+        _ -> not_found
+    end.
+
+-spec next_serial(rabbit_exchange:name()) -> pos_integer().
+next_serial(Name) ->
+    read(fun() ->
+                 case ets:lookup(rabbit_exchange_serial, Name) of
+                     [#exchange_serial{next = Next}] -> Next;
+                     [] -> 1
+                 end
+         end,
+         fun() -> rabbit_exchange:peek_serial(Name) end).
+
+-spec has_binding(rabbit_types:binding()) -> boolean().
+has_binding(Binding) ->
+    read(fun() -> ets:member(rabbit_route, Binding) end,
+         fun() -> rabbit_binding:exists(Binding) =:= true end).
+
+-spec bindings(rabbit_exchange:name()) -> [rabbit_types:binding()].
+bindings(Name) ->
+    rabbit_binding:list_for_source(Name).
+
+%% On Mnesia the broker's own functions run transactions, in a pool that recovery fills with
+%% callbacks that wait for us. The store can change while the node runs, so ask each time.
+-spec read(fun(() -> T), fun(() -> T)) -> T.
+read(FromMnesia, FromBroker) ->
+    case erlang:function_exported(rabbit_khepri, get_feature_state, 0)
+        andalso rabbit_khepri:get_feature_state() =/= disabled of
+        true -> FromBroker();
+        false -> FromMnesia()
+    end.

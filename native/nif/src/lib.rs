@@ -1,0 +1,65 @@
+//! The engine as the NIFs of `rabbit_json_nif`, which documents their terms. They decode, call and
+//! encode.
+
+mod amqp;
+mod bind;
+mod inspect;
+mod route;
+
+use json_filter::{Binding, Router};
+use rustler::{Resource, resource_impl};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+mod atoms {
+    rustler::atoms! {
+        array, bad_audience, busy, catch_all, closed, custom, decimal, dirty, error, errors, exchange,
+        indexed, invalid, limit, none, ok, queue, resource, scanned, standby, table, unreadable,
+    }
+}
+
+/// What the broker needs of a binding besides the name of its destination.
+#[derive(Default)]
+struct Target {
+    is_exchange: bool,
+    /// The name, if it is not UTF-8 and the engine's copy is therefore not exact.
+    raw_name: Option<Box<[u8]>>,
+    matches: AtomicU64,
+    errors: AtomicU64,
+}
+
+impl Target {
+    fn new(is_exchange: bool, name: &[u8]) -> Self {
+        Self {
+            is_exchange,
+            raw_name: str::from_utf8(name).is_err().then(|| name.into()),
+            ..Self::default()
+        }
+    }
+}
+
+struct Exchange {
+    router: Router<Target>,
+    max_body_size: usize,
+}
+
+/// Lets Erlang count for a binding whose verdict only it can reach.
+struct BindingHandle(Arc<Binding<Target>>);
+
+#[resource_impl]
+impl Resource for Exchange {}
+
+#[resource_impl]
+impl Resource for BindingHandle {}
+
+// A snapshot never changes, and a panic in an update poisons the writer's lock.
+impl RefUnwindSafe for Exchange {}
+impl UnwindSafe for Exchange {}
+
+#[rustler::nif]
+fn is_loaded() -> bool {
+    true
+}
+
+rustler::init!("rabbit_json_nif");

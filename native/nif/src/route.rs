@@ -1,0 +1,135 @@
+//! The NIFs on the message path.
+
+use crate::amqp::AmqpMessage;
+use crate::bind::REFUSAL_BYTES;
+use crate::{BindingHandle, Exchange, Target, atoms};
+use json_filter::{Binding, Budget, Pause, Routing, Trouble};
+use rustler::types::tuple::make_tuple;
+use rustler::{Atom, Encoder, Env, NewBinary, ResourceArc, Term};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The work that a normal scheduler does before the call moves to a dirty one. Units are priced
+/// for the worst input, so this stays under the millisecond that a NIF may take.
+const SLICE: u64 = 700_000;
+const UNITS_PER_PERCENT: u64 = 10_000;
+
+#[rustler::nif]
+fn route<'a>(
+    env: Env<'a>,
+    exchange: &'a Exchange,
+    vhost: Term<'a>,
+    message: AmqpMessage<'a>,
+) -> Term<'a> {
+    let (answer, work) = Call { env, vhost, count: true }.route(exchange, &message, SLICE);
+    if work >= UNITS_PER_PERCENT {
+        rustler::schedule::consume_timeslice(env, (work / UNITS_PER_PERCENT) as i32);
+    }
+    answer
+}
+
+#[rustler::nif(schedule = "DirtyCpu")]
+fn route_dirty<'a>(
+    env: Env<'a>,
+    exchange: &'a Exchange,
+    vhost: Term<'a>,
+    message: AmqpMessage<'a>,
+    count: bool,
+) -> Term<'a> {
+    Call { env, vhost, count }.route(exchange, &message, u64::MAX).0
+}
+
+#[rustler::nif]
+fn tally(binding: &BindingHandle, failed: bool) -> Atom {
+    let target = &binding.0.payload;
+    if failed { &target.errors } else { &target.matches }.fetch_add(1, Relaxed);
+    atoms::ok()
+}
+
+struct Call<'a> {
+    env: Env<'a>,
+    vhost: Term<'a>,
+    /// False when explaining, which must move no counter.
+    count: bool,
+}
+
+impl<'a> Call<'a> {
+    /// The answer, and the work that it took.
+    fn route(&self, exchange: &Exchange, message: &AmqpMessage<'_>, slice: u64) -> (Term<'a>, u64) {
+        let snapshot = exchange.router.snapshot();
+        if snapshot.is_closed() {
+            return (atoms::closed().encode(self.env), 0);
+        }
+        match snapshot.route(message, Budget { slice, max_body_size: exchange.max_body_size }) {
+            Ok(routing) => (self.encode(&routing), routing.work),
+            Err(Pause::SliceSpent) => (atoms::dirty().encode(self.env), slice),
+            Err(Pause::Busy) => (atoms::busy().encode(self.env), slice),
+        }
+    }
+
+    fn encode(&self, routing: &Routing<'_, Target>) -> Term<'a> {
+        let env = self.env;
+        let (mut destinations, mut notes) = (Term::list_new_empty(env), Vec::new());
+        for binding in &routing.matched {
+            if binding.custom.is_some() {
+                notes.push((atoms::custom(), self.provisional(binding)).encode(env));
+            } else {
+                binding.payload.matches.fetch_add(self.count.into(), Relaxed);
+                destinations = destinations.list_prepend(self.destination(binding));
+            }
+        }
+        notes.extend(
+            routing
+                .standby
+                .iter()
+                .map(|binding| (atoms::standby(), self.provisional(binding)).encode(env)),
+        );
+        for (binding, _) in &routing.troubled {
+            binding.payload.errors.fetch_add(self.count.into(), Relaxed);
+        }
+        if !routing.troubled.is_empty() {
+            notes.push((atoms::errors(), routing.troubled.len()).encode(env));
+        }
+        notes.extend(routing.troubled.iter().find_map(|(binding, trouble)| match trouble {
+            Trouble::Limit(stop) => {
+                Some((atoms::limit(), self.destination(binding), stop.to_string()).encode(env))
+            }
+            Trouble::Error => None,
+        }));
+        notes.extend(routing.unreadable.then(|| atoms::unreadable().encode(env)));
+        notes.extend(
+            routing
+                .bad_audience
+                .as_ref()
+                .map(|bad| (atoms::bad_audience(), bad.brief(REFUSAL_BYTES)).encode(env)),
+        );
+        (destinations, notes).encode(env)
+    }
+
+    /// A `#resource{}`.
+    fn destination(&self, binding: &Binding<Target>) -> Term<'a> {
+        let kind = if binding.payload.is_exchange { atoms::exchange() } else { atoms::queue() };
+        let name = NewBinary::from_slice(
+            self.env,
+            binding.payload.raw_name.as_deref().unwrap_or(binding.destination.as_bytes()),
+        );
+        make_tuple(
+            self.env,
+            &[atoms::resource().to_term(self.env), self.vhost, kind.to_term(self.env), name.into()],
+        )
+    }
+
+    fn provisional(&self, binding: &Arc<Binding<Target>>) -> Term<'a> {
+        let custom = match &binding.custom {
+            Some(custom) => (&custom.name, &custom.args).encode(self.env),
+            None => atoms::none().encode(self.env),
+        };
+        (
+            binding.id,
+            self.destination(binding),
+            custom,
+            ResourceArc::new(BindingHandle(binding.clone())),
+        )
+            .encode(self.env)
+    }
+}
