@@ -86,6 +86,7 @@ export class Client {
   }
 
   close() {
-    return this.connection.close().catch(() => {});
+    // If the broker closes it at the same moment, amqplib never answers.
+    return new Promise((resolve) => this.connection.once('close', resolve).close().then(resolve, resolve));
   }
 }

@@ -7,7 +7,7 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([start_link/1, await/1, hint/3, resync/1, contents/1]).
--export([init/1, handle_continue/2, handle_call/3, handle_cast/2, handle_info/2, terminate/2, format_status/1]).
+-export([init/1, handle_continue/2, handle_call/3, handle_cast/2, handle_info/2, format_status/1]).
 
 -define(WATCHDOG_MS, 500).
 %% How long an unbind waits for the hints of earlier changes before the store is listed instead.
@@ -66,9 +66,9 @@ call(Name, Request) ->
             end
     end.
 
+%% Exits are not trapped: an owner that outlived its supervisor would write to the next one's tables.
 -spec init(name()) -> {ok, #state{}, {continue, build}}.
 init(Name) ->
-    process_flag(trap_exit, true),
     _ = erlang:send_after(?WATCHDOG_MS, self(), watchdog),
     {ok, #state{name = Name, rest_until = now_ms()}, {continue, build}}.
 
@@ -123,11 +123,6 @@ handle_info({gap, From}, #state{held = Held} = State) ->
 handle_info(_Other, State) ->
     {noreply, State}.
 
--spec terminate(term(), #state{}) -> ok.
-terminate(_Reason, #state{name = Name}) ->
-    _ = rabbit_json_index:discard(Name),
-    ok.
-
 %% A crash report must not print a hundred thousand bindings.
 -spec format_status(map()) -> map().
 format_status(#{state := #state{name = Name}} = Status) ->
@@ -161,6 +156,7 @@ synchronise(#state{name = Name, index = Index, held = Held} = State) ->
                                   held = [],
                                   rest_until = now_ms() + ?REST * (now_ms() - Started)}};
         not_found ->
+            _ = rabbit_json_index:discard(Name),
             {stop, normal, State}
     end.
 

@@ -16,9 +16,10 @@
 
 -record(state, {due :: integer(), sweep :: pid() | undefined}).
 
+%% It has no name, which a predecessor that is still exiting could hold.
 -spec start_link() -> gen_server:start_ret().
 start_link() ->
-    gen_server:start_link({local, ?MODULE}, ?MODULE, [], []).
+    gen_server:start_link(?MODULE, [], []).
 
 -spec init([]) -> {ok, #state{}}.
 init([]) ->

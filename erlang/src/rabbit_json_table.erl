@@ -36,12 +36,9 @@ publish(Index) ->
 
 -spec withdraw(name()) -> ok.
 withdraw(Name) ->
-    try
-        true = ets:delete(?INDEXES, Name),
-        true = ets:match_delete(?REMARKS, {{Name, '_'}, '_', '_', '_'}),
-        ok
-    catch error:badarg -> ok
-    end.
+    true = ets:delete(?INDEXES, Name),
+    true = ets:match_delete(?REMARKS, {{Name, '_'}, '_', '_', '_'}),
+    ok.
 
 -spec remark(rabbit_json_nif:id(), catch_all | {custom, binary()}, rabbit_types:binding()) -> ok.
 remark(Id, Remark, #binding{source = Name, destination = Destination}) ->

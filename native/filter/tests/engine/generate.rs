@@ -128,7 +128,7 @@ fn clause() -> Text {
             let part = prop_oneof![
                 2 => member(path(), scalar()),
                 6 => member(path(), operators(inner.clone())),
-                2 => member(one_of(&["$or", "$or", "$and", "$nor", "$ne"]), list(inner.clone(), 3)),
+                2 => member(one_of(&["$or", "$or", "$and", "$nor"]), list(inner.clone(), 3)),
                 1 => member(one_of(&["$not", "$elemMatch"]), inner),
             ];
             object(part.boxed(), 1, 2)

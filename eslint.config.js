@@ -1,0 +1,18 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+const managementUi = ['NAVIGATION', 'authorization_header', 'dispatcher_add', 'esc', 'partial_update', 'render'];
+
+export default [
+  { ignores: ['build/', '**/target/'] },
+  js.configs.recommended,
+  { rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' } },
+  { ignores: ['erlang/'], languageOptions: { globals: globals.node } },
+  {
+    files: ['erlang/**/*.js'],
+    languageOptions: {
+      sourceType: 'script',
+      globals: { ...globals.browser, ...Object.fromEntries(managementUi.map((name) => [name, 'readonly'])) },
+    },
+  },
+];

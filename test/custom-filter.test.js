@@ -1,0 +1,73 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { BOUNDED, PLUGIN, counter, range, useBroker, where, withClient } from './support.js';
+
+const SAMPLE = 'rabbitmq_json_sample_filter';
+const sample = (percent) => ({ 'x-json-custom': JSON.stringify({ name: 'sample', args: { percent } }) });
+
+describe('custom filters', BOUNDED, () => {
+  const on = useBroker({ plugins: [PLUGIN, SAMPLE] });
+
+  async function scene() {
+    const exchange = await on.client.exchange();
+    const bindings = { all: { ...sample(100), ...where({ a: 1 }) }, none: { ...sample(0), ...where({ a: 1 }) }, plain: where([]), faults: { 'x-json-faults': true } };
+    const queues = {};
+    for (const [name, args] of Object.entries(bindings)) queues[name] = await on.client.subscribe(exchange, args);
+    const reached = (body, options) =>
+      withClient(on.broker, async (client) => {
+        await client.publish(exchange, body, options);
+        const names = [];
+        for (const [name, queue] of Object.entries(queues)) if ((await client.drain(queue)).length) names.push(name);
+        return names.join(' ');
+      });
+    return { exchange, reached };
+  }
+
+  test('one decides on each message', async () => {
+    const exchange = await on.client.exchange();
+    const queue = await on.client.subscribe(exchange, { 'x-json-custom': { name: 'sample', args: { percent: 25 } } });
+    await Promise.all(range(400).map((n) => on.client.publish(exchange, 'any body', { messageId: `m${n}` })));
+    const { length } = await on.client.drain(queue);
+    assert.ok(length > 70 && length < 130, `${length} of 400`);
+    const [row] = JSON.parse(await on.broker.ctl('list_json_bindings', exchange, '--formatter', 'json'));
+    assert.equal(row.matches, length);
+  });
+
+  test('unknown names, modules and bad arguments are refused', async () => {
+    const [exchange, queue] = [await on.client.exchange(), await on.client.queue()];
+    const refusal = (args) => on.client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
+    assert.match(await refusal({ 'x-json-custom': '{"name":"rabbit_json_sample_filter"}' }), /is not registered/);
+    assert.match(await refusal({ 'x-json-custom': JSON.stringify({ name: '名'.repeat(300) }) }), /^[ -~]+enable its plugin on every node$/);
+    assert.match(await refusal(sample(101)), /refused its args; write \{"percent"/);
+  });
+
+  test('a crash affects only its own bindings, and is a fault', async () => {
+    const { exchange, reached } = await scene();
+    assert.equal(await reached({ a: 1 }, { messageId: 'm' }), 'all plain');
+    assert.equal(await reached({ a: 2 }), 'plain');
+    assert.equal(await reached({ a: 1, b: 'secret' }), 'plain faults');
+    const explained = await on.broker.ctl('explain_json_route', exchange, '--body', '{"a":1}');
+    assert.match(explained, /match +x-json-faults: true[^]*unknown +x-json-custom: sample/);
+    assert.equal(await counter(on.broker, exchange, 'filter_errors'), 2);
+    assert.match(on.broker.log, /the custom filter <<"sample">> crashed: error:function_clause/);
+    assert.doesNotMatch(on.broker.log, /secret/);
+  });
+
+  test('so does a plugin that is disabled; either of the two may start first; a restart changes nothing', async () => {
+    const { broker } = on;
+    const { reached } = await scene();
+    const send = () => reached({ a: 1 }, { messageId: 'm' });
+    await broker.plugins('disable', SAMPLE);
+    assert.equal(await send(), 'plain faults');
+    assert.match((await broker.attempt('rabbitmqctl', 'check_json_exchange')).stderr, /"sample">> is not registered/);
+    await broker.plugins('enable', SAMPLE);
+    assert.equal(await send(), 'all plain');
+
+    await broker.plugins('set');
+    await broker.plugins('enable', SAMPLE);
+    await broker.plugins('enable', PLUGIN);
+    assert.equal(await send(), 'all plain');
+    await broker.restart();
+    assert.equal(await send(), 'all plain');
+  });
+});

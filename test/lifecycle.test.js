@@ -1,0 +1,199 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { BOUNDED, Client, PLUGIN, atLeast, binding, counter, eventually, resource, useBroker, where, withClient, withoutHints } from './support.js';
+
+describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
+  const on = useBroker();
+  const indexes = (name) => on.broker.eval(`length(rabbit_json_table:lookup(${resource('exchange', name)}))`);
+
+  /** An exchange with one durable binding, and a check that it routes on a new connection. */
+  async function bound() {
+    const exchange = await on.client.exchange();
+    const queue = await on.client.subscribe(exchange, where({ a: 1 }));
+    const check = (client) => Promise.all([client.publish(exchange, { a: 1 }), client.publish(exchange, { a: 2 })]).then(() => client.drain(queue));
+    return { exchange, queue, routes: async () => assert.deepEqual(await withClient(on.broker, check), ['{"a":1}']) };
+  }
+
+  for (const type of ['classic', 'quorum', 'stream']) {
+    test(`deleting a ${type} queue takes its bindings along`, async () => {
+      const { client } = on;
+      const exchange = await client.exchange();
+      const queue = await client.subscribe(exchange, where([]), { 'x-queue-type': type });
+      await client.channel.deleteQueue(queue);
+      await client.queue({}, queue);
+      assert.equal(await client.routes(exchange, {}), false);
+    });
+  }
+
+  test('so does deleting a queue with hundreds of bindings, or an exchange that is a destination', async () => {
+    const { client } = on;
+    const [exchange, next, queue] = [await client.exchange(), await client.exchange({}, 'fanout'), await client.queue()];
+    for (let n = 0; n < 250; n++) await client.channel.bindQueue(queue, exchange, `${n}`, where({ n }));
+    await client.channel.bindExchange(next, exchange, '', where([]));
+    await client.channel.deleteQueue(queue);
+    await client.channel.deleteExchange(next);
+    await client.queue({}, queue);
+    await client.subscribe(await client.exchange({}, 'fanout', next), {});
+    assert.equal(await client.routes(exchange, { n: 7 }), false);
+  });
+
+  test('exclusive and auto-delete queues go, and the alternate exchange takes over', async () => {
+    const { client } = on;
+    const alternate = await client.exchange({}, 'fanout');
+    const leftovers = await client.subscribe(alternate, {});
+    const exchange = await client.exchange({ 'alternate-exchange': alternate });
+    await withClient(on.broker, async ({ channel }) => {
+      for (const options of [{ exclusive: true }, { autoDelete: true }]) {
+        const { queue } = await channel.assertQueue('', options);
+        await channel.bindQueue(queue, exchange, '', where([]));
+        await channel.consume(queue, () => {});
+      }
+    });
+    await eventually(async () => {
+      await client.publish(exchange, {});
+      assert.notDeepEqual(await client.drain(leftovers), []);
+    });
+  });
+
+  test('an auto-delete exchange goes with its last binding', async () => {
+    const { channel } = on.client;
+    await channel.assertExchange('fleeting', 'json', { autoDelete: true });
+    await channel.unbindQueue(await on.client.subscribe('fleeting', where([])), 'fleeting', '', where([]));
+    assert.equal(await indexes('fleeting'), '0');
+  });
+
+  test('an exchange that is declared again starts empty, with its new arguments', async () => {
+    const { client } = on;
+    const { exchange, queue } = await bound();
+    await client.channel.deleteExchange(exchange);
+    assert.equal(await indexes(exchange), '0');
+    await client.exchange({ 'x-json-audiences': true }, 'json', exchange);
+    assert.equal(await client.routes(exchange, { a: 1 }), false);
+    await client.channel.bindQueue(queue, exchange, '', where({ a: 1 }));
+    assert.equal(await client.routes(exchange, { a: 1 }), true);
+    assert.equal(await client.routes(exchange, { a: 1 }, { headers: { 'x-json-audience': 'x' } }), false);
+  });
+
+  test('vhosts are apart, and deleting one frees its indexes', async () => {
+    const { broker } = on;
+    const { exchange, routes } = await bound();
+    const count = () => broker.eval('length(rabbit_json_table:all())');
+    const before = await count();
+    await broker.ctl('add_vhost', 'other');
+    await broker.ctl('set_permissions', '-p', 'other', 'guest', '.*', '.*', '.*');
+    const useOther = async (client) => {
+      await client.subscribe(await client.exchange({}, 'json', exchange), where({ a: 2 }));
+      return [await client.routes(exchange, { a: 1 }), await client.routes(exchange, { a: 2 })];
+    };
+    assert.deepEqual(await withClient(broker, useOther, 'other'), [false, true]);
+    await broker.ctl('delete_vhost', 'other');
+    assert.equal(await count(), before);
+    await routes();
+  });
+
+  test('a lost hint is repaired, and an unbind never overtakes it', async () => {
+    const { broker, client } = on;
+    const { exchange, queue } = await bound();
+    const add = (filter) => withoutHints(`ok = rabbit_binding:add(${binding(exchange, queue, filter)}, <<"test">>)`);
+    await broker.eval(add('{"a":2}'));
+    await eventually(async () => assert.ok(await client.routes(exchange, { a: 2 })));
+    assert.equal(await counter(broker, exchange, 'resyncs'), 1);
+
+    const census = `[{index, _, Router, _, _}] = rabbit_json_table:lookup(${resource('exchange', exchange)}), element(1, rabbit_json_nif:census(Router))`;
+    const remove = `erase({xtype_to_module, json}), ok = rabbit_binding:remove(${binding(exchange, queue, '{"a":1}')}, <<"test">>)`;
+    assert.equal(await broker.eval(`${add('{"a":{"$lte":1}}')}, ${remove}, ${census}`), '2');
+  });
+
+  for (const [name, pid] of Object.entries({
+    "an exchange's owner": (exchange) => `rabbit_json_sup:owner(${resource('exchange', exchange)})`,
+    'the sweeper': () => 'hd(rabbit_misc:find_child(rabbit_json_sup, sweeper))',
+    'the supervisor': () => 'whereis(rabbit_json_sup)',
+  })) {
+    test(`routing stays right while ${name} is killed`, async () => {
+      const { broker, client } = on;
+      const { exchange, queue } = await bound();
+      let killing = true;
+      const killed = broker.eval(`[begin exit(${pid(exchange)}, kill), timer:sleep(100) end || _ <- [1, 2, 3]]`).finally(() => (killing = false));
+      for (let n = 2; killing; n++) {
+        await client.channel.bindQueue(queue, exchange, '', where({ a: n }));
+        assert.ok((await client.routes(exchange, { a: n })) && (await client.routes(exchange, { a: 1 })));
+        await client.channel.unbindQueue(queue, exchange, '', where({ a: n }));
+        assert.equal(await client.routes(exchange, { a: n }), false);
+      }
+      await killed;
+    });
+  }
+
+  test('a crash in routing spares the connection and a dead-lettering queue, and is a fault', async () => {
+    const { broker, client } = on;
+    const { exchange } = await bound();
+    const faults = await client.subscribe(exchange, { 'x-json-faults': true });
+    const source = await client.queue({ 'x-message-ttl': 0, 'x-dead-letter-exchange': exchange });
+    const pid = () => broker.eval(`{ok, Q} = rabbit_amqqueue:lookup(${resource('queue', source)}), pid_to_list(amqqueue:get_pid(Q))`);
+    const before = await pid();
+    await broker.eval(`ets:update_element(rabbit_json_indexes, ${resource('exchange', exchange)}, {3, make_ref()})`);
+    await client.publish(exchange, '"published"');
+    await client.publish('', '"expired"', { key: source });
+    await eventually(async () => assert.equal(await counter(broker, exchange, 'crashes'), 2));
+    assert.deepEqual([await client.drain(faults), await pid()], [['"published"', '"expired"'], before]);
+    assert.match(broker.log, /routing crashed: error:badarg/);
+    await client.channel.deleteExchange(exchange);
+  });
+
+  test('enabling another plugin, which unpacks our archive again', async () => {
+    const { routes } = await bound();
+    await on.broker.plugins('enable', 'rabbitmq_consistent_hash_exchange');
+    await routes();
+  });
+
+  test('disabling and enabling, with a bad binding stored meanwhile', async () => {
+    const { broker } = on;
+    const { exchange, queue, routes } = await bound();
+    const faults = await on.client.subscribe(exchange, { 'x-json-faults': true });
+    await on.client.publish(exchange, {});
+    await broker.plugins('disable', PLUGIN);
+    // Neither a channel that knew the type nor a new one may have a message confirmed and lost.
+    await assert.rejects(on.client.publish(exchange, { a: 1 }));
+    const stale = await Client.connect(broker);
+    await stale.channel.bindQueue(queue, exchange, '', where('{"a":'));
+    await withClient(broker, (client) => assert.rejects(client.publish(exchange, { a: 1 })));
+
+    await broker.plugins('enable', PLUGIN);
+    await stale.publish(exchange, { a: 3 }).catch(() => {});
+    await stale.close();
+    await routes();
+    assert.match(broker.log, /skipping a stored binding of queue .* not JSON/);
+    assert.deepEqual((await withClient(broker, (client) => client.drain(faults))).slice(-2), ['{"a":1}', '{"a":2}']);
+  });
+
+  test('stop_app and start_app', async () => {
+    const { routes } = await bound();
+    await on.broker.ctl('stop_app');
+    await on.broker.ctl('start_app');
+    await routes();
+  });
+
+  test('a restart, after which indexes are built unasked', async () => {
+    const [first, idle] = [await bound(), await bound()];
+    await on.broker.restart();
+    await first.routes();
+    await eventually(async () => assert.equal(await indexes(idle.exchange), '1'));
+  });
+
+  test('migrating from Mnesia to Khepri under traffic', { skip: !atLeast('3.13') || atLeast('4.2') }, async () => {
+    const { broker, client } = on;
+    const { exchange, queue, routes } = await bound();
+    let migrating = true;
+    const flag = ['enable_feature_flag', ...(atLeast('4.0') ? ['--opt-in'] : []), 'khepri_db'];
+    const migrated = broker.ctl(...flag).finally(() => (migrating = false));
+    const traffic = withClient(broker, async (publisher) => {
+      while (migrating) assert.ok(await publisher.routes(exchange, { a: 1 }));
+    });
+    await Promise.all([migrated, traffic]);
+    await client.channel.bindQueue(queue, exchange, '', where({ b: 1 }));
+    assert.ok(await client.routes(exchange, { b: 1 }));
+    await client.channel.purgeQueue(queue);
+    assert.equal(await broker.eval('rabbit_khepri:is_enabled()'), 'true');
+    await routes();
+  });
+});

@@ -1,0 +1,148 @@
+// The commands, the HTTP API and the metrics.
+
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { after, before, describe, test } from 'node:test';
+import { gzipSync } from 'node:zlib';
+import { run, tool } from '../harness/process.js';
+import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, resource, useBroker, where, withClient } from './support.js';
+
+const ORDER = '{"total":"120.50","city":"Köln"}';
+
+describe('operations', BOUNDED, () => {
+  const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management', 'rabbitmq_prometheus'] });
+  const json = async (...args) => JSON.parse(await on.broker.ctl(...args, '--formatter', 'json'));
+  const failure = async (...args) => {
+    const { code, stderr } = await on.broker.attempt('rabbitmqctl', ...args);
+    assert.notEqual(code, 0);
+    return stderr;
+  };
+  after(() => assertNoCrash(on.broker));
+
+  before(async () => {
+    const api = on.broker.api.bind(on.broker);
+    await api('PUT', 'vhosts/shop');
+    await api('PUT', 'permissions/shop/guest', { configure: '.*', write: '.*', read: '.*' });
+    for (const user of ['stranger', 'viewer']) await api('PUT', `users/${user}`, { password: 'pw', tags: 'management' });
+    await api('PUT', 'permissions/shop/viewer', { configure: '', write: '', read: '' });
+    const prepare = async (client) => {
+      await client.exchange({}, 'json', 'orders');
+      const bindings = { review: where({ total: { $gt: 100 } }), local: { 'x-json-filters': { city: { $ne: 'Bonn' } } }, retry: { 'x-json-cel': 'tries > 3' } };
+      for (const [queue, args] of Object.entries(bindings)) await client.channel.bindQueue(await client.queue({}, queue), 'orders', '', args);
+      for (const body of [ORDER, ORDER, 'junk']) await client.publish('orders', body, { headers: { tries: body === 'junk' ? 'x' : 1 } });
+    };
+    await withClient(on.broker, prepare, 'shop');
+  });
+
+  test('explain_json_route', async () => {
+    const explain = ['explain_json_route', '-p', 'shop', 'orders'];
+    const text = await on.broker.ctl(...explain, '--body', ORDER);
+    assert.match(text, /^local +match .*"Köln"\n[^]*review +miss +total: \{"\$gt": 100\} +found the string "120.50", not a number; try \$asNumber/);
+
+    writeFileSync(on.broker.file('body'), gzipSync(ORDER));
+    const options = ['--headers', '{"tries":4,"none":null}', '--properties', '{"content_encoding":"gzip"}', '--routing-key', 'k'];
+    const answer = await json(...explain, '--file', on.broker.file('body'), ...options);
+    assert.deepEqual([answer.matched, answer.unreadable, answer.bindings[2].hint], [2, null, 'try $asNumber']);
+    assert.equal((await json(...explain, '--body', '{', '--destination', 'review')).bindings.length, 1);
+
+    assert.match(await failure(...explain), /either --body or --file/);
+    assert.match(await failure(...explain, '--body', '{}', '--properties', '{"contentType":"x"}'), /contentType is unknown/);
+    assert.match(await failure('explain_json_route', 'orders', '--body', '{}'), /there is no json exchange 'orders'/);
+  });
+
+  test('the HTTP call explains, and tries a draft', async () => {
+    const explain = (body) => on.broker.api('POST', 'json-exchange/shop/orders/explain', body);
+    const { status, body } = await explain({ payload: btoa('{"total":101}'), payload_encoding: 'base64', routing_key: 'k', properties: { headers: { tries: 4 } } });
+    assert.deepEqual([status, body.matched, body.bindings[0].destination_type], [200, 3, 'queue']);
+    assert.equal((await explain({ payload: ORDER, draft: where({ city: 'Köln' }) })).body.draft.verdict, 'match');
+    const { refusal } = (await explain({ payload: ORDER, draft: where({ a: { $gtt: 1 } }) })).body.draft;
+    assert.deepEqual([refusal.offset, refusal.hint], [6, 'did you mean $gt?']);
+
+    const bad = [{}, '{', '[]', { payload: 1 }, { payload: '!', payload_encoding: 'base64' }, { payload: '', payload_encoding: 'hex' }, { payload: '', properties: { priority: 'x' } }, { payload: '', routing_key: 1 }];
+    for (const call of bad) {
+      const answer = await explain(call);
+      assert.ok(answer.status === 400 && answer.body.reason, JSON.stringify([call, answer]));
+    }
+  });
+
+  test("the HTTP calls follow the management plugin's rules", async () => {
+    for (const [method, action, call] of [['POST', 'explain', { payload: '{}' }], ['GET', 'bindings']]) {
+      const ask = (path, login) => on.broker.api(method, `json-exchange/${path}/${action}`, call, login);
+      assert.equal((await ask('shop/orders', '')).status, 401);
+      assert.equal((await ask('shop/orders', 'viewer:pw')).status, 200);
+      const [real, invented] = [await ask('shop/orders', 'stranger:pw'), await ask('shop/invented', 'stranger:pw')];
+      assert.deepEqual([real.status, real], [401, invented]);
+      for (const [path, status] of [['shop/invented', 404], ['nowhere/orders', 404], ['shop/amq.direct', 400]]) {
+        const answer = await ask(path);
+        assert.ok(answer.status === status && answer.body.reason, path);
+      }
+    }
+  });
+
+  test('list_json_bindings shows counts that explaining did not move', async () => {
+    const rows = await json('list_json_bindings', '-p', 'shop');
+    assert.deepEqual(
+      rows.map(({ destination, status, matches, errors }) => [destination, status, matches, errors]),
+      [['local', 'scanned', 2, 0], ['retry', 'indexed', 0, 1], ['review', 'indexed', 0, 0]],
+    );
+    assert.match(await on.broker.ctl('list_json_bindings', '-p', 'shop', 'orders'), /orders\tlocal\tscanned\t2\t0\t\{"city":\{"\$ne":"Bonn"\}\}/);
+    assert.match(await failure('list_json_bindings', '-p', 'nowhere'), /no vhost/);
+  });
+
+  test('the metrics', async () => {
+    await on.client.exchange({}, 'json', 'odd"\\name');
+    const ours = await eventually(async () => {
+      const all = await (await fetch(`http://127.0.0.1:${on.broker.ports.prometheus}/metrics`)).text();
+      assert.match(all, /exchange="odd\\"\\\\name"/);
+      return all.split('\n').filter((line) => line.includes('rabbitmq_json_exchange_'));
+    });
+    const value = (name, more = '') => ours.find((line) => line.startsWith(`rabbitmq_json_exchange_${name}{vhost="shop",exchange="orders"${more}}`)).split(' ')[1];
+    const counters = ['routed_messages', 'unmatched_messages', 'unreadable_messages', 'filter_errors', 'dirty_calls', 'resyncs'];
+    assert.deepEqual(counters.map((name) => value(`${name}_total`)), ['2', '1', '1', '1', '0', '0']);
+    assert.deepEqual(['indexed', 'scanned', 'invalid'].map((status) => value('bindings', `,status="${status}"`)), ['2', '1', '0']);
+    assert.ok(value('index_memory_bytes') > 0);
+    const checked = await run([`${tool('promtool')}/bin/promtool`, 'check', 'metrics'], {}, `${ours.join('\n')}\n`);
+    assert.equal(checked.code, 0, checked.stderr);
+  });
+
+  test('replace_json_binding', async () => {
+    const { client } = on;
+    const exchange = await client.exchange();
+    const queue = await client.subscribe(exchange, { ...where('{ "n": 1 }'), note: 'kept' });
+    const replace = ['replace_json_binding', exchange, queue];
+    const routed = async () => [await client.routes(exchange, { n: 1 }), await client.routes(exchange, { n: 2 })];
+    assert.equal((await json(...replace, '{ "n": 1 }')).result, 'unchanged');
+    assert.match(await failure(...replace, '{"n":{"$gtt":1}}'), /did you mean \$gt\?/);
+    assert.deepEqual(await routed(), [true, false]);
+    await on.broker.ctl(...replace, '{"n":2}');
+    assert.deepEqual(await routed(), [false, true]);
+
+    await client.channel.bindQueue(queue, exchange, '', { 'x-json-jmespath': 'other' });
+    assert.match(await failure(...replace, 'n'), /several bindings/);
+    await on.broker.ctl(...replace, 'n', '--containing', 'other');
+    const stored = (await on.broker.api('GET', `bindings/%2F/e/${exchange}/q/${queue}`)).body.map((binding) => binding.arguments);
+    assert.deepEqual(new Set(stored), new Set([{ ...where({ n: 2 }), note: 'kept' }, { 'x-json-jmespath': 'n' }]));
+  });
+
+  test('resync_json_exchange finds a change that moved no serial, and check_json_exchange a bad binding', async () => {
+    const { broker, client } = on;
+    const [exchange, queue] = [await client.exchange(), await client.queue()];
+    assert.equal((await json('check_json_exchange')).result, 'ok');
+    const stored = `{binding, ${resource('exchange', exchange)}, <<>>, ${resource('queue', queue)}, []}`;
+    // As a node without the plugin does it. Mnesia validates in a pool of its own.
+    const unvalidated = `put({xtype_to_module, json}, rabbit_exchange_type_invalid), rabbit_db_binding:create(${stored}, fun(_, _) -> ok end)`;
+    assert.equal(await broker.eval(unvalidated), 'ok');
+    assert.equal((await json('resync_json_exchange', exchange)).result, 'ok');
+    assert.equal(await counter(broker, exchange, 'resyncs'), 1);
+    assert.match(await failure('check_json_exchange'), new RegExp(`'${exchange}'.*needs a filter`));
+    assert.equal(JSON.parse((await failure('check_json_exchange', '--formatter', 'json')).replace(/^Error:/, '')).result, 'error');
+    assert.equal((await json('list_json_bindings', exchange))[0].status, 'invalid');
+    await broker.ctl('check_json_exchange', '-p', 'shop');
+  });
+
+  test('each command has help', async () => {
+    for (const command of ['list_json_bindings', 'explain_json_route', 'replace_json_binding', 'resync_json_exchange', 'check_json_exchange']) {
+      assert.match(await on.broker.ctl('help', command), new RegExp(`${command} \\[--vhost`));
+    }
+  });
+});

@@ -1,0 +1,152 @@
+// Every way into a json exchange, and every kind of place that it can lead to.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { after, describe, test } from 'node:test';
+import { promisify } from 'node:util';
+import mqtt from 'mqtt';
+import rhea from 'rhea';
+import stompit from 'stompit';
+import { BOUNDED, PLUGIN, atLeast, eventually, useBroker, where, withClient } from './support.js';
+
+const [YES, NO] = ['{"wanted":true}', '{"wanted":false}'];
+const plugins = [PLUGIN, 'rabbitmq_mqtt', 'rabbitmq_stomp', 'rabbitmq_shovel', 'rabbitmq_federation'];
+
+describe('protocols', BOUNDED, () => {
+  const on = useBroker({ plugins });
+  after(() => assert.doesNotMatch(on.broker.log, /routing crashed/));
+
+  async function wanted(more = {}, queueArgs = {}) {
+    const exchange = await on.client.exchange();
+    const queue = await on.client.subscribe(exchange, where({ wanted: true, ...more }), queueArgs);
+    const received = [];
+    await on.client.channel.prefetch(100);
+    await on.client.channel.consume(queue, (message) => received.push(String(message.content)));
+    return { exchange, received, arrives: (expected = [YES]) => eventually(() => assert.deepEqual(received, expected), 30_000) };
+  }
+
+  for (const type of ['classic', 'quorum', 'stream']) {
+    test(`to a ${type} queue`, async () => {
+      const { exchange, arrives } = await wanted({}, { 'x-queue-type': type });
+      for (const body of [NO, YES]) await on.client.publish(exchange, body);
+      await arrives();
+    });
+  }
+
+  test('from a topic exchange, through two json exchanges in a cycle, to a direct one', async () => {
+    const { client } = on;
+    const [first, second, last] = [await client.exchange(), await client.exchange(), await client.exchange({}, 'direct')];
+    await client.channel.bindExchange(first, 'amq.topic', 'chain');
+    await client.channel.bindExchange(second, first, '', where({ wanted: { $exists: true } }));
+    await client.channel.bindExchange(first, second, '', where([]));
+    await client.channel.bindExchange(last, second, '', where({ wanted: true }));
+    const queue = await client.queue();
+    await client.channel.bindQueue(queue, last, 'chain');
+    for (const body of [NO, YES, '{}']) await client.publish('amq.topic', body, { key: 'chain' });
+    assert.deepEqual(await client.drain(queue), [YES]);
+  });
+
+  test('as the alternate exchange of another, with mandatory returns', async () => {
+    const { exchange, arrives } = await wanted();
+    const front = await on.client.exchange({ 'alternate-exchange': exchange }, 'direct');
+    assert.deepEqual([await on.client.routes(front, NO), await on.client.routes(front, YES)], [false, true]);
+    await arrives();
+  });
+
+  for (const [name, args] of Object.entries({
+    'a classic queue': {},
+    'a quorum queue': { 'x-queue-type': 'quorum' },
+    'a quorum queue, at least once': { 'x-queue-type': 'quorum', 'x-dead-letter-strategy': 'at-least-once', 'x-overflow': 'reject-publish' },
+  })) {
+    test(`dead letters of ${name}`, async () => {
+      const { client } = on;
+      const source = `source of ${name}`;
+      const { exchange, arrives } = await wanted({ $headers: { 'x-death': { $elemMatch: { reason: 'rejected', queue: source } } } });
+      await client.queue({ ...args, 'x-dead-letter-exchange': exchange }, source);
+      await client.channel.consume(source, (message) => client.channel.reject(message, false));
+      for (const body of [NO, 'junk', YES]) await client.publish('', body, { key: source });
+      await arrives();
+    });
+  }
+
+  test('AMQP 1.0 data and value sections', { skip: !atLeast('4.0') }, async () => {
+    const { exchange, received } = await wanted({ $headers: { n: 1 }, $routingKey: 'k' });
+    const connection = rhea.create_container().connect({ host: '127.0.0.1', port: on.broker.ports.amqp, username: 'guest', password: 'guest', reconnect: false });
+    const sender = connection.open_sender(`/exchanges/${exchange}/k`);
+    await once(sender, 'sendable');
+    const forms = (text) => [
+      rhea.message.data_section(Buffer.from(text)),
+      rhea.message.data_sections([Buffer.from(text.slice(0, 5)), Buffer.from(text.slice(5))]),
+      text,
+      text.padEnd(200_000),
+      Buffer.from(text),
+    ];
+    const settle = (body) =>
+      new Promise((resolve) => {
+        for (const outcome of ['accepted', 'released']) sender.removeAllListeners(outcome).once(outcome, () => resolve(outcome));
+        sender.send({ body, application_properties: { n: 1 } });
+      });
+    for (const body of [...forms(NO), { wanted: true }]) assert.equal(await settle(body), 'released');
+    for (const body of forms(YES)) assert.equal(await settle(body), 'accepted');
+    await eventually(() => assert.equal(received.length, 5));
+    connection.close();
+  });
+
+  for (const protocolVersion of [4, 5]) {
+    test(`MQTT ${protocolVersion === 4 ? '3.1.1' : 5}, in and out`, { skip: protocolVersion === 5 && !atLeast('3.13') }, async (t) => {
+      const rich = protocolVersion === 5 ? { $headers: { site: 'lab' }, $properties: { content_type: 'application/json' } } : {};
+      const { exchange, arrives } = await wanted({ $routingKey: 'sensors.a', ...rich });
+      await on.client.channel.bindExchange(exchange, 'amq.topic', 'sensors.#');
+      const clientId = `device${protocolVersion}`;
+      const device = await mqtt.connectAsync(`mqtt://guest:guest@127.0.0.1:${on.broker.ports.mqtt}`, { protocolVersion, clientId, clean: false, properties: { sessionExpiryInterval: 60 } });
+      t.after(() => device.endAsync());
+      await device.subscribeAsync('unused', { qos: 1 });
+      await on.client.channel.bindQueue(`mqtt-subscription-${clientId}qos1`, exchange, '', where({ wanted: true }));
+      const delivered = once(device, 'message');
+      const properties = { contentType: 'application/json', userProperties: { site: 'lab' } };
+      for (const body of [NO, YES]) await device.publishAsync('sensors/a', body, { qos: 1, properties });
+      await arrives();
+      assert.deepEqual((await delivered).slice(0, 2).map(String), ['sensors/a', YES]);
+    });
+  }
+
+  test('STOMP, in and out', async (t) => {
+    const exchange = await on.client.exchange();
+    const queue = await on.client.subscribe(exchange, where({ wanted: true, $headers: { site: 'lab' } }));
+    const connectHeaders = { host: '/', login: 'guest', passcode: 'guest' };
+    const stomp = await promisify(stompit.connect)({ host: '127.0.0.1', port: on.broker.ports.stomp, connectHeaders });
+    t.after(() => stomp.on('error', () => {}).destroy());
+    const delivered = new Promise((resolve, reject) =>
+      stomp.subscribe({ destination: `/amq/queue/${queue}` }, (error, message) => (error ? reject(error) : message.readString('utf-8', (_, body) => resolve(body)))),
+    );
+    for (const body of [NO, YES]) stomp.send({ destination: `/exchange/${exchange}/k`, site: 'lab' }).end(body);
+    assert.equal(await delivered, YES);
+  });
+
+  for (const protocol of ['amqp091', 'local']) {
+    test(`a shovel, over ${protocol}`, { skip: protocol === 'local' && !atLeast('4.2') }, async () => {
+      const { exchange, arrives } = await wanted();
+      const source = await on.client.queue();
+      const ends = { 'src-protocol': protocol, 'src-uri': 'amqp://', 'dest-protocol': protocol, 'dest-uri': 'amqp://' };
+      await on.broker.ctl('set_parameter', 'shovel', protocol, JSON.stringify({ ...ends, 'src-queue': source, 'dest-exchange': exchange, 'dest-exchange-key': 'k' }));
+      for (const body of [NO, YES]) await on.client.publish('', body, { key: source });
+      await arrives();
+    });
+  }
+
+  test('federation carries the filter upstream', async () => {
+    const { broker } = on;
+    const { exchange, arrives } = await wanted();
+    await broker.ctl('add_vhost', 'upstream');
+    await broker.ctl('set_permissions', '-p', 'upstream', 'guest', '.*', '.*', '.*');
+    await broker.ctl('set_parameter', 'federation-upstream', 'up', JSON.stringify({ uri: `${broker.url}/upstream` }));
+    await broker.ctl('set_policy', 'federate', `^${exchange}$`, '{"federation-upstream":"up"}', '--apply-to', 'exchanges');
+    const publish = async (client) => {
+      await client.exchange({}, 'json', exchange);
+      await eventually(async () => assert.ok(await client.routes(exchange, YES)));
+      assert.equal(await client.routes(exchange, NO), false);
+    };
+    await withClient(broker, publish, 'upstream');
+    await arrives();
+  });
+});

@@ -1,0 +1,58 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { after, afterEach, before, beforeEach } from 'node:test';
+import { Broker, SERIES } from '../harness/broker.js';
+import { Client } from '../harness/client.js';
+
+export { PLUGIN, SERIES } from '../harness/broker.js';
+export { Client, where } from '../harness/client.js';
+export { eventually } from '../harness/process.js';
+
+export const BOUNDED = { timeout: 300_000 };
+export const atLeast = (series) => SERIES.localeCompare(series, 'en', { numeric: true }) >= 0;
+export const caseFile = (name) => readFileSync(new URL(`cases/${name}`, import.meta.url), 'utf8');
+export const range = (count) => Array.from({ length: count }, (_, n) => n);
+
+/** One broker for the enclosing suite, and a fresh client for each test. */
+export function useBroker(options) {
+  const shared = {};
+  before(async () => void (shared.broker = await Broker.start(options)));
+  after(() => shared.broker?.destroy());
+  beforeEach(async () => void (shared.client = await Client.connect(shared.broker)));
+  afterEach(() => shared.client.close());
+  return shared;
+}
+
+export async function withClient(broker, job, vhost) {
+  const client = await Client.connect(broker, vhost);
+  try {
+    return await job(client);
+  } finally {
+    await client.close();
+  }
+}
+
+/** Erlang for the name of an exchange or a queue. */
+export const resource = (kind, name) => `rabbit_misc:r(<<"/">>, ${kind}, <<"${name}">>)`;
+
+/** Erlang for a binding with a JSON filter. */
+export const binding = (exchange, queue, filter, key = '') =>
+  `{binding, ${resource('exchange', exchange)}, <<"${key}">>, ${resource('queue', queue)},
+    [{<<"x-json-filters">>, longstr, <<${JSON.stringify(filter)}>>}]}`;
+
+/** Erlang that evaluates `change` in a process whose hints are lost, as if it died after the commit. */
+export const withoutHints = (change) => `
+  Silent = [{attribute, 1, module, silent}, {attribute, 1, export, [{serialise_events, 0}, {validate_binding, 2}, {add_binding, 3}, {remove_bindings, 3}]}
+    | [{function, 1, F, A, [{clause, 1, lists:duplicate(A, {var, 1, '_'}), [], [{atom, 1, R}]}]}
+       || {F, A, R} <- [{serialise_events, 0, true}, {validate_binding, 2, ok}, {add_binding, 3, ok}, {remove_bindings, 3, ok}]]],
+  {ok, silent, Beam} = compile:forms(Silent), code:purge(silent), code:load_binary(silent, "", Beam),
+  put({xtype_to_module, json}, silent), ${change}`;
+
+export async function counter(broker, exchange, name) {
+  const lookup = `rabbit_json_table:lookup(${resource('exchange', exchange)})`;
+  return Number(await broker.eval(`[{index, _, _, Metrics, _}] = ${lookup}, rabbit_json_metrics:get(Metrics, ${name})`));
+}
+
+export function assertNoCrash(broker) {
+  assert.doesNotMatch(broker.log, /routing crashed|crasher:|Generic server .* terminating/);
+}
