@@ -1,5 +1,6 @@
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-PLATFORM := $(shell uname -s | tr A-Z a-z)-$(shell uname -m)
+ARCH := $(shell uname -m)
+PLATFORM := $(shell uname -s | tr A-Z a-z)-$(ARCH)
 TOOLCHAIN = python3 scripts/toolchain.py
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 LIBRARY = librabbit_json_nif.$(if $(filter darwin-%,$(PLATFORM)),dylib,so)
@@ -24,9 +25,9 @@ dist: build/ebin ## Build the plugin into plugins/
 	cargo build --release --locked -p rabbit-json-nif
 	$(call archive,$(TARGET)/release/$(LIBRARY),plugins)
 
-release: build/ebin ## Build an archive for glibc 2.28 and later into build/release/
-	scripts/portable-library.sh $(TARGET)/portable
-	$(call archive,$(TARGET)/portable/release/$(LIBRARY),build/release)
+release: build/ebin ## Build for glibc 2.28 and later into build/release/, optionally for ARCH=aarch64
+	scripts/portable-library.sh $(ARCH) $(TARGET)
+	$(call archive,$(TARGET)/$(ARCH)-unknown-linux-gnu/release/$(LIBRARY),build/release)
 	cd build/release && sha256sum $(ARCHIVE).ez > $(ARCHIVE).ez.sha256
 
 cli: ## Build json-filter into target/release/

@@ -90,3 +90,19 @@ export class Client {
     return new Promise((resolve) => this.connection.once('close', resolve).close().then(resolve, resolve));
   }
 }
+
+/**
+ * Runs `job` for each number below `count`, on several channels at once.
+ * @param {Client} client
+ * @param {number} count
+ * @param {(channel: import('amqplib').Channel, n: number) => Promise<unknown>} job
+ */
+export async function inParallel(client, count, job) {
+  let next = 0;
+  const work = async () => {
+    const channel = await client.connection.createChannel();
+    while (next < count) await job(channel, next++);
+    await channel.close();
+  };
+  await Promise.all(Array.from({ length: 8 }, work));
+}

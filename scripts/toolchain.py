@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints the folder of a tool, after installing it under the user's cache if it is not there.
 
-usage: toolchain.py rabbitmq-VERSION | linters | promtool | sysroot | pika | node_modules
+usage: toolchain.py rabbitmq-VERSION | linters | sysroot-ARCH | pika | node_modules
 """
 
 import asyncio
@@ -24,8 +24,8 @@ CONDA = {
     "rabbitmq-4.1.3": ["rabbitmq-server=4.1.3", "erlang=27"],
     "rabbitmq-4.2.5": ["rabbitmq-server=4.2.5", "erlang=27"],
     "linters": ["shellcheck", "actionlint"],
-    "promtool": ["prometheus"],
-    "sysroot": [f"sysroot_linux-{'aarch64' if os.uname().machine == 'aarch64' else '64'}=2.28"],
+    "sysroot-x86_64": ["sysroot_linux-64=2.28"],
+    "sysroot-aarch64": ["sysroot_linux-aarch64=2.28"],
 }
 PYPI = {"rattler": "py-rattler==0.30.0", "pika": "pika==1.3.2"}
 

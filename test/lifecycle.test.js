@@ -184,7 +184,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     const { broker, client } = on;
     const { exchange, queue, routes } = await bound();
     let migrating = true;
-    const flag = ['enable_feature_flag', ...(atLeast('4.0') ? ['--opt-in'] : []), 'khepri_db'];
+    const flag = ['enable_feature_flag', '--experimental', 'khepri_db'];
     const migrated = broker.ctl(...flag).finally(() => (migrating = false));
     const traffic = withClient(broker, async (publisher) => {
       while (migrating) assert.ok(await publisher.routes(exchange, { a: 1 }));

@@ -4,10 +4,11 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { run, tool } from '../harness/process.js';
+import { run } from '../harness/process.js';
 import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, resource, useBroker, where, withClient } from './support.js';
 
 const ORDER = '{"total":"120.50","city":"Köln"}';
+const hasPromtool = (await run(['promtool', '--version'])).code === 0;
 
 describe('operations', BOUNDED, () => {
   const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management', 'rabbitmq_prometheus'] });
@@ -16,6 +17,10 @@ describe('operations', BOUNDED, () => {
     const { code, stderr } = await on.broker.attempt('rabbitmqctl', ...args);
     assert.notEqual(code, 0);
     return stderr;
+  };
+  const scrape = async () => {
+    const all = await (await fetch(`http://127.0.0.1:${on.broker.ports.prometheus}/metrics`)).text();
+    return all.split('\n').filter((line) => line.includes('rabbitmq_json_exchange_'));
   };
   after(() => assertNoCrash(on.broker));
 
@@ -91,17 +96,17 @@ describe('operations', BOUNDED, () => {
 
   test('the metrics', async () => {
     await on.client.exchange({}, 'json', 'odd"\\name');
-    const ours = await eventually(async () => {
-      const all = await (await fetch(`http://127.0.0.1:${on.broker.ports.prometheus}/metrics`)).text();
-      assert.match(all, /exchange="odd\\"\\\\name"/);
-      return all.split('\n').filter((line) => line.includes('rabbitmq_json_exchange_'));
-    });
+    await eventually(async () => assert.match(String(await scrape()), /exchange="odd\\"\\\\name"/));
+    const ours = await scrape();
     const value = (name, more = '') => ours.find((line) => line.startsWith(`rabbitmq_json_exchange_${name}{vhost="shop",exchange="orders"${more}}`)).split(' ')[1];
     const counters = ['routed_messages', 'unmatched_messages', 'unreadable_messages', 'filter_errors', 'dirty_calls', 'resyncs'];
     assert.deepEqual(counters.map((name) => value(`${name}_total`)), ['2', '1', '1', '1', '0', '0']);
     assert.deepEqual(['indexed', 'scanned', 'invalid'].map((status) => value('bindings', `,status="${status}"`)), ['2', '1', '0']);
     assert.ok(value('index_memory_bytes') > 0);
-    const checked = await run([`${tool('promtool')}/bin/promtool`, 'check', 'metrics'], {}, `${ours.join('\n')}\n`);
+  });
+
+  test('the metrics pass promtool', { skip: !hasPromtool && !process.env.CI && 'promtool is not on PATH' }, async () => {
+    const checked = await run(['promtool', 'check', 'metrics'], {}, `${(await scrape()).join('\n')}\n`);
     assert.equal(checked.code, 0, checked.stderr);
   });
 

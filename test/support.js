@@ -5,7 +5,7 @@ import { Broker, SERIES } from '../harness/broker.js';
 import { Client } from '../harness/client.js';
 
 export { PLUGIN, SERIES } from '../harness/broker.js';
-export { Client, where } from '../harness/client.js';
+export { Client, inParallel, where } from '../harness/client.js';
 export { eventually } from '../harness/process.js';
 
 export const BOUNDED = { timeout: 300_000 };

@@ -1,0 +1,20 @@
+//! Prints one table of docs/performance.md. `make bench` runs it for each.
+
+mod breadth;
+mod peers;
+mod scale;
+mod timing;
+mod workload;
+
+fn main() {
+    fastrand::seed(std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number")));
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["peers", webhooks] => peers::table(webhooks),
+        ["scale"] => scale::table(),
+        ["memory", contender] => scale::memory(contender),
+        ["operators"] => breadth::operators(),
+        ["bodies"] => breadth::bodies(),
+        _ => eprintln!("usage: json-filter-bench peers WEBHOOKS.json | scale | operators | bodies"),
+    }
+}
