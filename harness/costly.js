@@ -26,6 +26,7 @@ export const costly = [
   { name: '2,000 1+ in CEL', args: { 'x-json-cel': `${'1+'.repeat(2000)}1` }, message: small, expect: 'refused' },
   { name: '2,000 Unicode regexes', args: where({ $or: many(2000, () => ({ s: { $regex: '\\w{9}' } })) }), message: small, expect: 'refused' },
   { name: 'a regex of 10,000 classes, ignoring case', args: where({ s: { $regex: `(?i)${'\\pL'.repeat(10_000)}` } }), message: small, expect: 'refused' },
+  { name: '200 regexes that fold all of Unicode', args: where({ $or: many(200, () => ({ s: { $regex: '(?i)\\p{Any}' } })) }), message: small, expect: 'refused' },
   { name: '[@,@][] piped 27 times', args: { 'x-json-jmespath': many(27, () => '[@,@][]').join(' | ') }, message: small, expect: 'fault' },
   {
     name: 'a body that inflates to 1 GB',

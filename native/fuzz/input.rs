@@ -17,13 +17,20 @@ impl<'a> Input<'a> {
         let body = lines.next().unwrap_or_default();
         let filters = lines.filter_map(|line| {
             let (first, text) = line.split_first()?;
-            Some(([Json, Jmespath, JmespathKey, Cel][usize::from(first % 4)], str::from_utf8(text).ok()?))
+            Some((
+                [Json, Jmespath, JmespathKey, Cel][usize::from(first % 4)],
+                str::from_utf8(text).ok()?,
+            ))
         });
         let headers = serde_json::from_slice(body).ok().map(|json| Literal::from(&json));
         Self { body, headers, filters: filters.collect() }
     }
 
     pub fn message(&self) -> Publication<'_> {
-        Publication { headers: self.headers.as_ref(), routing_key: "eu.pay", ..Publication::new(self.body) }
+        Publication {
+            headers: self.headers.as_ref(),
+            routing_key: "eu.pay",
+            ..Publication::new(self.body)
+        }
     }
 }

@@ -16,7 +16,7 @@ describe('the management page', { ...BOUNDED, skip }, () => {
   after(() => browser?.close());
 
   async function open(t, exchange, [user, password] = ['guest', 'guest']) {
-    const page = await browser.newPage({ viewport: { width: 1100, height: 800 } });
+    const page = await browser.newPage({ viewport: { width: 1200, height: 1120 } });
     const problems = [];
     page.on('pageerror', (error) => problems.push(error.message)).on('dialog', (dialog) => problems.push(dialog.message()) && dialog.dismiss());
     t.after(() => page.close().then(() => assert.deepEqual(problems, [])));
@@ -24,7 +24,7 @@ describe('the management page', { ...BOUNDED, skip }, () => {
     await page.fill('[name=username]', user);
     await page.fill('[name=password]', password);
     await page.click('[value=Login]');
-    await page.getByRole('link', { name: 'JSON Routing' }).click();
+    await page.getByRole('link', { name: 'JSON', exact: true }).click();
     await page.getByRole('link', { name: exchange, exact: true }).click();
     await page.waitForSelector('#json-payload');
     const press = async (button, output) => {

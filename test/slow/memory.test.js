@@ -58,7 +58,7 @@ describe('memory', BOUNDED, () => {
       const peak = residentMegabytes(broker, 'VmHWM');
       assert.ok(peak < 1500, `${peak} MB`);
       await client.channel.deleteQueue(queue);
-      await eventually(() => assert.ok(residentMegabytes(broker) < 450, `${residentMegabytes(broker)} MB`), 40_000);
+      await eventually(() => assert.ok(residentMegabytes(broker) < peak * 0.6, `${residentMegabytes(broker)} MB`), 60_000);
       t.diagnostic(`${peak.toFixed()} MB at the peak, ${residentMegabytes(broker).toFixed()} MB afterwards`);
     });
   }

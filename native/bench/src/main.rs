@@ -1,10 +1,6 @@
 //! Prints one table of docs/performance.md. `make bench` runs it for each.
 
-mod breadth;
-mod peers;
-mod scale;
-mod timing;
-mod workload;
+use json_filter_bench::{breadth, peers, scale};
 
 fn main() {
     fastrand::seed(std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number")));
@@ -12,7 +8,6 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["peers", webhooks] => peers::table(webhooks),
         ["scale"] => scale::table(),
-        ["memory", contender] => scale::memory(contender),
         ["operators"] => breadth::operators(),
         ["bodies"] => breadth::bodies(),
         _ => eprintln!("usage: json-filter-bench peers WEBHOOKS.json | scale | operators | bodies"),

@@ -1,7 +1,7 @@
 //! Memory, binding, threads, and filters that cannot be indexed.
 
 use crate::timing::{Samples, heading, race};
-use crate::workload::{self, members, mixed, order, route_all, sample, three_conditions};
+use crate::workload::{self, members, mixed, order, route_all, sample};
 use json_filter::{Filter, Language, Publication, Router};
 use serde_json::json;
 use std::time::Instant;
@@ -9,11 +9,9 @@ use std::time::Instant;
 pub fn table() {
     heading(&["What", "Figure"]);
     for (name, contender) in [("Memory", "ours"), ("quamina's memory", "quamina")] {
-        let program = std::env::current_exe().expect("a path");
-        let output = std::process::Command::new(program)
-            .args(["memory", contender])
-            .output()
-            .expect("a child");
+        let program =
+            std::env::current_exe().expect("a path").with_file_name("json-filter-bench-memory");
+        let output = std::process::Command::new(program).arg(contender).output().expect("a child");
         println!(
             "| {name} for 100,000 filters of three conditions | {} |",
             String::from_utf8_lossy(&output.stdout).trim()
@@ -48,7 +46,7 @@ pub fn table() {
     let on_threads = |count| {
         std::thread::scope(|scope| {
             (0..count)
-                .for_each(|_| drop(scope.spawn(|| (0..10).for_each(|_| route_all(&many, &bodies)))))
+                .for_each(|_| drop(scope.spawn(|| (0..50).for_each(|_| route_all(&many, &bodies)))))
         });
     };
     let [one, two] = race(1, [&mut || on_threads(1), &mut || on_threads(2)]);
@@ -86,28 +84,4 @@ fn change(router: &Router<()>, count: usize) {
         batch.bind(u64::MAX, "queue", (), Filter::compile(Language::Json, &text).map(Into::into))
     });
     router.update(|batch| batch.unbind(u64::MAX));
-}
-
-/// Runs in a process of its own, and prints how much that grows.
-pub fn memory(contender: &str) {
-    let resident = || {
-        let status = std::fs::read_to_string("/proc/self/status").expect("Linux");
-        let kibibytes = status
-            .split("VmRSS:")
-            .nth(1)
-            .and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
-        kibibytes.expect("a resident size") * 1024.0 / 1e6
-    };
-    let before = resident();
-    if contender == "ours" {
-        let router = workload::ours(100_000, three_conditions);
-        println!(
-            "{:.0} MB (its own estimate: {} MB)",
-            resident() - before,
-            router.snapshot().census().bytes / 1_000_000
-        );
-    } else {
-        let _quamina = workload::quamina(100_000, three_conditions);
-        println!("{:.0} MB", resident() - before);
-    }
 }

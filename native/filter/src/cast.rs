@@ -27,7 +27,7 @@ pub(crate) enum Cast {
 }
 
 /// Whether some candidate passes: a value reached or, if the path `spreads`, an element of one.
-#[inline]
+#[inline(always)]
 pub(crate) fn any_candidate<'a>(
     field: &Field<'a>,
     spreads: bool,

@@ -30,7 +30,12 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
+/// In place of the address of a field that is not kept. The next one takes its position.
+const UNKEPT: usize = 0;
+
 struct Found<'m> {
+    /// That of the path, which the filters of one router share.
+    address: usize,
     field: Field<'m>,
     cost: u64,
 }
@@ -39,13 +44,14 @@ pub(crate) struct Content<'m> {
     pub members: &'m Members<'m>,
     message: &'m dyn Message,
     workspace: Workspace<'m>,
-    read_body: &'m dyn Fn() -> Result<Value<'m>, Flaw<'m>>,
-    body: Option<Result<Value<'m>, Flaw<'m>>>,
+    read_body: &'m dyn Fn() -> Result<&'m [Node<'m>], &'m Flaw<'m>>,
+    /// By `Root`.
+    roots: [Option<Value<'m>>; 4],
+    flaw: Option<Flaw<'m>>,
     headers: Option<Headers<'m>>,
-    properties: Option<Value<'m>>,
-    /// By the address of the path, which the filters of one router share.
-    few_fields: SmallVec<[(usize, Found<'m>); FEW_FIELDS]>,
-    more_fields: Option<HashMap<usize, Found<'m>>>,
+    fields: SmallVec<[Found<'m>; FEW_FIELDS]>,
+    /// By address, once there are many fields.
+    positions: Option<HashMap<usize, usize>>,
     kept_values: usize,
 }
 
@@ -69,18 +75,18 @@ pub(crate) fn with_content<R>(
             let outcome = parser.read(message, budget, workspace, &mut tape);
             (tape, outcome)
         });
-        outcome.map(|()| Value::on_tape(&tape.0))
+        outcome.as_ref().map(|()| &tape.0[..])
     };
     let answer = job(&mut Content {
         members: &Members::new(&meter),
         message,
         workspace,
         read_body: &read_body,
-        body: None,
+        roots: [None; 4],
+        flaw: None,
         headers: None,
-        properties: None,
-        few_fields: SmallVec::new(),
-        more_fields: None,
+        fields: SmallVec::new(),
+        positions: None,
         kept_values: 0,
     });
     if let Some((tape, _)) = parsed.into_inner() {
@@ -110,23 +116,18 @@ impl<'m> Content<'m> {
         self.workspace.meter
     }
 
-    #[inline]
     pub fn body(&mut self) -> Result<Value<'m>, Stop> {
-        match self.body.get_or_insert_with(self.read_body) {
-            Ok(body) => Ok(*body),
-            Err(Flaw::Stopped(stop)) => Err(*stop),
-            Err(_) => Err(Stop::Unreadable),
-        }
+        self.root(Root::Body).copied()
     }
 
     /// Whether the body was needed and could not be read.
     pub fn proved_unreadable(&self) -> bool {
-        matches!(self.body, Some(Err(_)))
+        self.flaw.is_some()
     }
 
     /// Why the body, once it was needed, could not be read. This may parse it again.
     pub fn unreadable(&self) -> Option<Unreadable> {
-        self.body?.err().map(Flaw::describe)
+        self.flaw.map(Flaw::describe)
     }
 
     pub fn headers(&mut self) -> Result<Headers<'m>, Stop> {
@@ -142,68 +143,82 @@ impl<'m> Content<'m> {
         self.members.get(headers.table, name)
     }
 
+    /// `root` is one of the message's four.
     #[inline]
-    pub fn root(&mut self, root: Root) -> Result<Value<'m>, Stop> {
-        match (root, self.properties) {
-            (Root::Headers, _) => Ok(Value::Object(self.headers()?.table)),
-            (Root::Properties, Some(properties)) => Ok(properties),
-            (Root::Properties, None) => {
-                Ok(*self.properties.insert(self.message.properties(self.workspace)?))
-            }
-            (Root::RoutingKey, _) => {
-                Ok(Value::String(self.workspace.text(self.message.routing_key())))
-            }
-            (Root::Body | Root::Subject | Root::Itself, _) => self.body(),
+    pub fn root(&mut self, root: Root) -> Result<&Value<'m>, Stop> {
+        if self.roots[root as usize].is_none() {
+            self.read(root)?;
         }
-    }
-
-    /// Gives `read` what `path` reaches.
-    #[inline]
-    pub fn field<R>(
-        &mut self,
-        path: &Path,
-        read: impl FnOnce(&Field<'m>) -> Result<R, Stop>,
-    ) -> Result<R, Stop> {
-        let address = std::ptr::from_ref(path).addr();
-        let few =
-            self.few_fields.iter().find(|(known, _)| *known == address).map(|(_, found)| found);
-        let fresh;
-        let field = match few.or_else(|| self.more_fields.as_ref()?.get(&address)) {
-            Some(found) => {
-                self.workspace.meter.charge_binding(found.cost)?;
-                &found.field
-            }
-            None => {
-                fresh = self.find(path, address)?;
-                &fresh
-            }
-        };
-        read(field)
+        self.roots[root as usize].as_ref().ok_or(Stop::Unreadable)
     }
 
     #[inline(never)]
-    fn find(&mut self, path: &Path, address: usize) -> Result<Field<'m>, Stop> {
-        let start = self.root(path.root)?;
-        let allowance = self.meter().allowance_left();
+    fn read(&mut self, root: Root) -> Result<(), Stop> {
+        self.roots[root as usize] = match root {
+            Root::Headers => Some(Value::Object(self.headers()?.table)),
+            Root::Properties => Some(self.message.properties(self.workspace)?),
+            Root::RoutingKey => {
+                Some(Value::String(self.workspace.text(self.message.routing_key())))
+            }
+            _ => match (self.read_body)() {
+                Ok(tape) => Some(Value::on_tape(tape)),
+                Err(Flaw::Stopped(stop)) => return Err(*stop),
+                Err(flaw) => {
+                    self.flaw = Some(*flaw);
+                    None
+                }
+            },
+        };
+        Ok(())
+    }
+
+    /// What `path` reaches.
+    #[inline(always)]
+    pub fn field(&mut self, path: &Path) -> Result<&Field<'m>, Stop> {
+        let address = std::ptr::from_ref(path).addr();
+        let known = match &self.positions {
+            None => self.fields.iter().position(|found| found.address == address),
+            Some(positions) => positions.get(&address).copied(),
+        };
+        let position = match known {
+            Some(position) => {
+                self.meter().charge_binding(self.fields[position].cost).map(|()| position)?
+            }
+            None => self.find(path, address)?,
+        };
+        Ok(&self.fields[position].field)
+    }
+
+    /// Adds a field, and returns its position.
+    #[inline(never)]
+    fn find(&mut self, path: &Path, address: usize) -> Result<usize, Stop> {
+        let meter = self.meter();
+        let allowance = meter.allowance_left();
+        self.root(path.root)?;
         if path.root == Root::Headers {
             for name in path.keys.first().map(|key| &key.name).into_iter().chain(&path.whole) {
-                self.headers()?.check_depth(name, self.meter())?;
+                self.headers()?.check_depth(name, meter)?;
             }
         }
-        let field = path.reach(start, self.members)?;
-        let found = Found { field: field.clone(), cost: allowance - self.meter().allowance_left() };
-        if let Field::Many { values, .. } = &field {
+        if self.fields.last().is_none_or(|last| last.address != UNKEPT) {
+            self.fields.push(const { Found { address: UNKEPT, cost: 0, field: Field::Missing } });
+        }
+        let position = self.fields.len() - 1;
+        let (found, start) = (&mut self.fields[position], &self.roots[path.root as usize]);
+        found.field = Field::Missing;
+        path.reach_into(start.as_ref().ok_or(Stop::Unreadable)?, self.members, &mut found.field)?;
+        if let Field::Many { values, .. } = &found.field {
             if self.kept_values + values.len() > KEPT_VALUES {
-                return Ok(field);
+                return Ok(position);
             }
             self.kept_values += values.len();
         }
-        if self.few_fields.len() < FEW_FIELDS {
-            self.few_fields.push((address, found));
-        } else {
-            self.meter().charge_call(100)?;
-            self.more_fields.get_or_insert_default().insert(address, found);
+        (found.address, found.cost) = (address, allowance - meter.allowance_left());
+        if position >= FEW_FIELDS {
+            meter.charge_call(100)?;
+            let earlier = || self.fields.iter().map(|found| found.address).zip(0..).collect();
+            self.positions.get_or_insert_with(earlier).insert(address, position);
         }
-        Ok(field)
+        Ok(position)
     }
 }

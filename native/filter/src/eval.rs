@@ -22,7 +22,7 @@ pub(crate) trait Subject {
 pub(crate) struct Whole<'c, 'm> {
     pub content: &'c mut Content<'m>,
     /// Set when an expression met a run-time error, which is a miss.
-    pub error: Option<Failure>,
+    pub erred: bool,
 }
 
 impl<'c, 'm> Whole<'c, 'm> {
@@ -30,15 +30,16 @@ impl<'c, 'm> Whole<'c, 'm> {
     #[inline]
     pub fn new(content: &'c mut Content<'m>) -> Self {
         content.meter().start_binding();
-        Self { content, error: None }
+        Self { content, erred: false }
     }
 }
 
 impl Subject for Whole<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn condition(&mut self, condition: &Condition) -> Verdict {
         let members = self.content.members;
-        let verdict = self.content.field(&condition.path, |field| condition.holds(field, members));
+        let verdict =
+            self.content.field(&condition.path).and_then(|field| condition.holds(field, members));
         members.meter.grant_grace();
         verdict
     }
@@ -51,8 +52,8 @@ impl Subject for Whole<'_, '_> {
         };
         outcome.or_else(|failure| match failure {
             Failure::Stopped(stop) => Err(stop),
-            error => {
-                self.error = Some(error);
+            _ => {
+                self.erred = true;
                 Ok(false)
             }
         })
@@ -64,12 +65,14 @@ pub(crate) struct Part<'p>(pub Value<'p>, pub &'p Members<'p>);
 
 impl Subject for Part<'_> {
     fn condition(&mut self, condition: &Condition) -> Verdict {
-        condition.holds(&condition.path.reach(self.0, self.1)?, self.1)
+        let mut field = Field::Missing;
+        condition.path.reach_into(&self.0, self.1, &mut field)?;
+        condition.holds(&field, self.1)
     }
 }
 
 impl Predicate {
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, subject: &mut impl Subject, meter: &Meter) -> Verdict {
         meter.charge(STEP * 2)?;
         match self {
@@ -79,18 +82,20 @@ impl Predicate {
     }
 
     fn compound_holds(&self, subject: &mut impl Subject, meter: &Meter) -> Verdict {
-        let not = |verdict: Verdict| verdict.map(|holds| !holds);
         match self {
-            Self::All(parts) => not(any(parts, |part| not(part.holds(subject, meter)))),
-            Self::Any(parts) => any(parts, |part| part.holds(subject, meter)),
-            Self::Not(inner) => not(inner.holds(subject, meter)),
+            Self::All(parts) | Self::Any(parts) => {
+                let decisive = matches!(self, Self::Any(_));
+                any(parts, |part| Ok(part.holds(subject, meter)? == decisive))
+                    .map(|found| found == decisive)
+            }
+            Self::Not(inner) => inner.holds(subject, meter).map(|holds| !holds),
             query => subject.query(query),
         }
     }
 }
 
 impl Condition {
-    #[inline]
+    #[inline(always)]
     fn holds(&self, field: &Field<'_>, members: &Members) -> Verdict {
         let (meter, spreads) = (members.meter, self.path.spreads());
         let passes = match &self.test {

@@ -7,10 +7,9 @@ use crate::message::Message;
 use crate::path::Root;
 use crate::pattern::Regexes;
 use crate::predicate::Predicate;
-use crate::query::Failure;
 use crate::refusal::Refusal;
 use crate::{cel, jmespath, syntax};
-use std::sync::Arc;
+use smallvec::SmallVec;
 
 /// The languages of filters, cheapest first, which is the order in which they are tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,22 +38,20 @@ impl Language {
     }
 }
 
-/// What a filter was compiled from, at most one text per language. Equal sources match alike.
-pub(crate) type Source = Arc<[(Language, Box<str>)]>;
-
 /// A compiled filter.
 #[derive(Clone, Debug)]
 pub struct Filter {
     pub(crate) predicate: Predicate,
-    pub(crate) source: Source,
+    /// What it was compiled from, at most one text per language. Equal sources match alike.
+    pub(crate) source: SmallVec<[(Language, Box<str>); 1]>,
     pub(crate) regex_bytes: usize,
 }
 
 /// What a filter made of a message.
 pub(crate) struct Judgement {
     pub verdict: Verdict,
-    /// A run-time error of an expression, which made the verdict a miss.
-    pub error: Option<Failure>,
+    /// Whether an expression met a run-time error, which made the verdict a miss.
+    pub erred: bool,
 }
 
 impl Filter {
@@ -83,7 +80,7 @@ impl Filter {
             compiled.map_err(|refusal| refusal.of(language.argument()))
         });
         let predicate = Predicate::all(parts.collect::<Result<Vec<_>, _>>()?);
-        Ok(Self { predicate, source: source.into(), regex_bytes: regexes.bytes })
+        Ok(Self { predicate, source: source.into_iter().collect(), regex_bytes: regexes.bytes })
     }
 
     pub(crate) fn text(&self, language: Language) -> &str {
@@ -113,6 +110,6 @@ impl Filter {
         let meter = content.meter();
         let mut message = Whole::new(content);
         let verdict = self.predicate.holds(&mut message, meter);
-        Judgement { verdict, error: message.error }
+        Judgement { verdict, erred: message.erred }
     }
 }

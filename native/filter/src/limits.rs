@@ -23,4 +23,4 @@ pub const BINDING_WORK: u64 = 1_000_000_000;
 /// Bytes that one binding may build for one message. They count towards [`BINDING_WORK`].
 pub const BINDING_BYTES: u64 = 64_000_000;
 /// Estimated bytes of all the large parses that run at once. A single one may always run.
-pub const PARSE_MEMORY: usize = 640 * 1024 * 1024;
+pub const PARSE_MEMORY: usize = 512 * 1024 * 1024;

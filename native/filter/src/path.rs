@@ -8,7 +8,7 @@ use compact_str::CompactString;
 use std::fmt;
 use std::rc::Rc;
 
-/// What a path starts from.
+/// What a path starts from. The first four are the parts of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Root {
     Body,
@@ -115,48 +115,65 @@ impl Path {
         self.root != Root::Itself
     }
 
-    #[inline]
     pub fn reach<'a>(&self, start: Value<'a>, members: &Members) -> Result<Field<'a>, Stop> {
-        match (start, &self.whole, self.keys.first()) {
-            (Value::Object(object), Some(whole), _) => {
-                if let Some(value) = members.get(object, whole)? {
-                    return Ok(Field::One(value));
+        let mut field = Field::Missing;
+        self.reach_into(&start, members, &mut field).map(|()| field)
+    }
+
+    /// Fills in `field`, which is missing so far.
+    #[inline(always)]
+    pub fn reach_into<'a>(
+        &self,
+        start: &Value<'a>,
+        members: &Members,
+        field: &mut Field<'a>,
+    ) -> Result<(), Stop> {
+        let (mut value, mut keys) = match (start, &self.whole, &*self.keys) {
+            (Value::Object(object), Some(whole), [first, rest @ ..]) => {
+                match members.slots(*object, [whole, &first.name])? {
+                    [Some(slot), _] => (object.value_at(slot), &[][..]),
+                    [None, Some(slot)] => (object.value_at(slot), rest),
+                    [None, None] => return Ok(()),
                 }
             }
             // A batch must not match for one of its rows unasked.
-            (Value::Array(_), _, Some(Key { position: None, .. })) => return Ok(Field::Missing),
-            _ => {}
+            (Value::Array(_), _, [Key { position: None, .. }, ..]) => return Ok(()),
+            (_, _, keys) => (*start, keys),
+        };
+        if !descend(&mut value, &mut keys, members)? {
+            return Ok(());
         }
-        Ok(match descend(start, &self.keys, members)? {
-            None => Field::Missing,
-            Some((value, [])) => Field::One(value),
-            Some((array, rest)) => {
-                let mut values = Vec::new();
-                let missing = spread(array, rest, members, &mut values)?;
-                Field::Many { values: Rc::new(values), missing }
-            }
-        })
+        if keys.is_empty() {
+            *field = Field::One(value);
+        } else {
+            let mut values = Vec::new();
+            let missing = spread(value, keys, members, &mut values)?;
+            *field = Field::Many { values: Rc::new(values), missing };
+        }
+        Ok(())
     }
 }
 
-/// Follows keys while each leads to one value. Stops at an array that passes the rest on.
-#[inline]
-fn descend<'a, 'k>(
-    mut value: Value<'a>,
-    mut keys: &'k [Key],
-    members: &Members,
-) -> Result<Option<(Value<'a>, &'k [Key])>, Stop> {
-    while let [key, rest @ ..] = keys {
-        let next = match (value, key.position) {
-            (Value::Object(object), _) => members.get(object, &key.name)?,
-            (Value::Array(array), Some(position)) => array.get(position, members.meter)?,
+/// Follows keys while each leads to one value, and stops at an array that passes the rest on.
+/// False if something is missing on the way.
+#[inline(always)]
+fn descend(value: &mut Value<'_>, keys: &mut &[Key], members: &Members) -> Result<bool, Stop> {
+    while let [key, rest @ ..] = *keys {
+        match (*value, key.position) {
+            (Value::Object(object), _) => match members.slots(object, [&key.name])? {
+                [Some(slot)] => *value = object.value_at(slot),
+                [None] => return Ok(false),
+            },
+            (Value::Array(array), Some(position)) => match array.get(position, members.meter)? {
+                Some(element) => *value = element,
+                None => return Ok(false),
+            },
             (Value::Array(_), None) => break,
-            _ => None,
-        };
-        let Some(next) = next else { return Ok(None) };
-        (value, keys) = (next, rest);
+            _ => return Ok(false),
+        }
+        *keys = rest;
     }
-    Ok(Some((value, keys)))
+    Ok(true)
 }
 
 /// Collects what `keys` reach in each object of `array`, and tells whether any lacked it.
@@ -171,10 +188,11 @@ fn spread<'a>(
         members.meter.charge(STEP)?;
         if let Value::Object(_) = element {
             members.meter.charge(STEP * 2)?;
-            match descend(element, keys, members)? {
-                None => missing = true,
-                Some((value, [])) => values.push(value),
-                Some((inner, rest)) => missing |= spread(inner, rest, members, values)?,
+            let (mut value, mut rest) = (element, keys);
+            match (descend(&mut value, &mut rest, members)?, rest) {
+                (false, _) => missing = true,
+                (true, []) => values.push(value),
+                (true, _) => missing |= spread(value, rest, members, values)?,
             }
         }
     }

@@ -143,12 +143,20 @@ impl Predicate {
     fn joined(join: fn(Box<[Self]>) -> Self, parts: impl Iterator<Item = Self>) -> Self {
         match <[Self; 1]>::try_from(parts.collect::<Vec<_>>()) {
             Ok([only]) => only,
-            Err(parts) => join(parts.into()),
+            // A fresh allocation: shrinking in place leaves slivers that add up over many filters.
+            Err(mut parts) => join(parts.drain(..).collect()),
         }
     }
 
     pub fn negate(self) -> Self {
         Self::Not(Box::new(self))
+    }
+
+    /// Reads the first condition, only to bring it into the processor's cache.
+    #[inline]
+    pub fn touch(&self) -> usize {
+        let first = if let Self::All(parts) = self { parts.first() } else { Some(self) };
+        if let Some(Self::Condition(condition)) = first { condition.offset as usize } else { 0 }
     }
 
     /// Visits every condition, those inside casts included.

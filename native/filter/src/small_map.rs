@@ -32,6 +32,17 @@ impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
         self.len() == 0
     }
 
+    #[inline]
+    pub fn only(&self) -> Option<&V> {
+        if let Self::Few(entries) = self
+            && let [(_, value)] = &entries[..]
+        {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
     pub fn get(&self, key: &K) -> Option<&V> {
         match self {
             Self::Few(entries) => {
@@ -83,10 +94,10 @@ impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
         }
     }
 
-    pub fn into_entries(self) -> Vec<(K, V)> {
+    pub fn into_entries(self) -> impl Iterator<Item = (K, V)> {
         match self {
-            Self::Few(entries) => entries.into_vec(),
-            Self::Many(map) => map.into_iter().collect(),
+            Self::Few(entries) => entries.into_iter(),
+            Self::Many(map) => map.into_iter().collect::<SmallVec<_>>().into_iter(),
         }
     }
 }

@@ -8,9 +8,15 @@ use serde_json::{Value, json};
 /// serde_json reads `-0` as a float, and we as an integer.
 fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(a), Value::Number(b)) => a == b || (a.as_f64(), b.as_f64()) == (Some(0.0), Some(0.0)),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
-        (Value::Object(a), Value::Object(b)) => a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b)),
+        (Value::Number(a), Value::Number(b)) => {
+            a == b || (a.as_f64(), b.as_f64()) == (Some(0.0), Some(0.0))
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b))
+        }
         _ => a == b,
     }
 }
@@ -30,13 +36,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let ours = unreadable.is_none().then(|| search("@", &message).ok()).flatten();
     let ours = ours.and_then(|text| serde_json::from_str::<Value>(&text).ok());
 
-    let Some(text) = str::from_utf8(body).ok().filter(|text| format == 0 && !text.starts_with('\u{feff}')) else { return };
+    let Some(text) =
+        str::from_utf8(body).ok().filter(|text| format == 0 && !text.starts_with('\u{feff}'))
+    else {
+        return;
+    };
     if let Ok(theirs) = serde_json::from_str::<Value>(text) {
         assert!(ours.as_ref().is_some_and(|ours| same(ours, &theirs)), "{ours:?} {unreadable:?}");
     } else if !text.contains("NaN") && !text.contains("Infinity") {
         // Skipping checks the grammar alone, which is all that we ask.
         let is_json = serde_json::from_str::<Box<serde_json::value::RawValue>>(text).is_ok();
-        let is_deep = unreadable.as_ref().is_some_and(|unreadable| unreadable.cause.contains("deeper"));
+        let is_deep =
+            unreadable.as_ref().is_some_and(|unreadable| unreadable.cause.contains("deeper"));
         assert!(is_deep || is_json == unreadable.is_none(), "{unreadable:?}");
     }
 });

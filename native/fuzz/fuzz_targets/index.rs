@@ -7,7 +7,11 @@ use json_filter_fuzz::Input;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let input = Input::new(bytes);
-    let filters = input.filters.iter().take(24).filter_map(|(language, text)| Filter::compile(*language, text).ok());
+    let filters = input
+        .filters
+        .iter()
+        .take(24)
+        .filter_map(|(language, text)| Filter::compile(*language, text).ok());
     let (router, mut expected, mut bound) = (Router::new(false), Vec::new(), 0);
     for filter in filters {
         expected.extend((filter.matches(&input.message()) == Ok(true)).then_some(bound));

@@ -10,7 +10,7 @@
    */
 
   const PAGE = '#/json-exchange';
-  NAVIGATION['JSON Routing'] = [PAGE, 'management'];
+  NAVIGATION.JSON = [PAGE, 'management'];
 
   dispatcher_add((sammy) => {
     sammy.get(PAGE, () => render({ exchanges: { path: '/exchanges', options: { vhost: true } } }, 'json-exchanges', PAGE));

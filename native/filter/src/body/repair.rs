@@ -66,6 +66,8 @@ impl<'t> Defects<'t> {
             "Infinity" => Some(LARGEST.into()),
             "-Infinity" => Some(SMALLEST.into()),
             _ if word.len() > 18 || word.contains(['e', 'E']) => match Number::parse(word) {
+                Some(Number::Float(f64::MAX)) => Some(LARGEST.into()),
+                Some(Number::Float(f64::MIN)) => Some(SMALLEST.into()),
                 Some(Number::Float(float)) => Some(format!("{float:e}").into()),
                 _ => None,
             },

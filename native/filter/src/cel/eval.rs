@@ -20,7 +20,7 @@ impl Expr {
         heap.meter().charge(STEP * 2)?;
         match self {
             Self::Literal(literal) => Ok(literal.value()),
-            Self::Root(root) => Ok(content.root(*root)?),
+            Self::Root(root) => Ok(*content.root(*root)?),
             Self::Index(parts) => {
                 let [table, key] = &**parts;
                 match (table, key.eval(content, arena)?) {

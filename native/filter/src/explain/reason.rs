@@ -147,7 +147,7 @@ impl<'f> Decider<'f> {
         condition: &Condition,
         content: &mut Content<'_>,
     ) -> Result<(String, Option<String>), Failure> {
-        let field = content.field(&condition.path, |field| Ok(field.clone()))?;
+        let field = content.field(&condition.path)?.clone();
         let mut detail = match (&field, field.values()) {
             (Field::Missing, _) | (_, []) => "found nothing there".into(),
             (_, [only]) => format!("found {}", show(*only)),
@@ -159,8 +159,8 @@ impl<'f> Decider<'f> {
         if let Some(wanted) = hints::other_kind(condition, &field) {
             detail += &format!(", not {}", wanted.with_article());
         }
-        let hint =
-            hints::for_miss(condition, &field, content.root(condition.path.root)?, content.members);
+        let root = *content.root(condition.path.root)?;
+        let hint = hints::for_miss(condition, &field, root, content.members);
         Ok((detail, lint::rival_equalities(&self.filter.predicate, Some(condition)).or(hint)))
     }
 }

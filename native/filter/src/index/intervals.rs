@@ -1,15 +1,17 @@
-//! A persistent map from intervals that may overlap: a treap in which each node knows the
-//! highest end below it. No library offers one that shares structure between versions.
+//! A persistent map from intervals that may overlap: a B-tree in which each slot knows the highest
+//! end below it. No library offers one that shares structure between versions. Wide pages keep
+//! the cache misses few.
 
 use crate::budget::{Meter, STEP, Stop};
-use crate::value::{Value, hash};
+use crate::value::Value;
 use smallvec::SmallVec;
-use std::cmp::Ordering;
 use std::sync::Arc;
+
+const FANOUT: usize = 16;
 
 /// A number or a string, reduced so that order is kept but near values may tie. Intervals
 /// include their ends, so a tie can only add a candidate.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Bound {
     head: u64,
     tail: Option<Arc<[u8]>>,
@@ -20,7 +22,7 @@ impl Bound {
     pub const HIGHEST: Self = Self { head: u64::MAX, tail: None };
     const STRING_BYTES: usize = 256;
 
-    #[inline]
+    #[inline(always)]
     pub fn of(value: Value<'_>) -> Self {
         if let Value::Number(number) = value {
             // Adding zero turns -0 into 0. The rest makes the bits sort as the floats do.
@@ -34,14 +36,9 @@ impl Bound {
         head[..first.len()].copy_from_slice(first);
         Self { head: u64::from_be_bytes(head), tail: (!rest.is_empty()).then(|| rest.into()) }
     }
-
-    #[inline]
-    fn is_below(&self, other: &Self) -> bool {
-        if self.head == other.head { self.tail < other.tail } else { self.head < other.head }
-    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Interval {
     pub low: Bound,
     pub high: Bound,
@@ -62,15 +59,28 @@ impl Interval {
 }
 
 #[derive(Clone)]
-pub(super) struct Intervals<V>(Option<Arc<Treap<V>>>);
+pub(super) struct Intervals<V>(Option<Arc<Page<V>>>);
+
+/// Never empty. Pages are pruned but not merged, so the depth is that of the largest size reached.
+#[derive(Clone)]
+struct Page<V> {
+    /// The heads of each slot's lowest start and highest end, close together for the search.
+    outline: [(u64, u64); FANOUT],
+    slots: Vec<Slot<V>>,
+}
 
 #[derive(Clone)]
-struct Treap<V> {
+struct Slot<V> {
+    below: Below<V>,
+    /// The least interval below.
+    first: Interval,
     highest: Bound,
-    left: Intervals<V>,
-    right: Intervals<V>,
-    interval: Interval,
-    value: V,
+}
+
+#[derive(Clone)]
+enum Below<V> {
+    Value(V),
+    Page(Arc<Page<V>>),
 }
 
 impl<V> Default for Intervals<V> {
@@ -79,14 +89,58 @@ impl<V> Default for Intervals<V> {
     }
 }
 
-impl<V: Clone> Treap<V> {
-    fn refresh(&mut self) {
-        let below = [&self.left, &self.right]
-            .into_iter()
-            .flat_map(|side| &side.0)
-            .map(|node| &node.highest);
-        self.highest = below.fold(&self.interval.high, Ord::max).clone();
+impl<V: Clone> Slot<V> {
+    /// A slot for a page of `slots`, unless there are none.
+    fn over(slots: Vec<Self>) -> Option<Self> {
+        let highest = slots.iter().map(|slot| &slot.highest).max()?.clone();
+        let mut outline = [(u64::MAX, 0); FANOUT];
+        for (ends, slot) in outline.iter_mut().zip(&slots) {
+            *ends = (slot.first.low.head, slot.highest.head);
+        }
+        Some(Self {
+            first: slots[0].first.clone(),
+            highest,
+            below: Below::Page(Arc::new(Page { outline, slots })),
+        })
     }
+}
+
+/// Changes the value for `interval` below `slots`, which may then be too many for a page.
+fn update<V: Clone>(
+    slots: &mut Vec<Slot<V>>,
+    interval: &Interval,
+    change: impl FnOnce(Option<V>) -> Option<V>,
+) {
+    let after = slots.partition_point(|slot| slot.first <= *interval);
+    let at = after.saturating_sub(1);
+    let (at, old) = match slots.get(at) {
+        Some(Slot { below: Below::Value(_), first, .. }) if first != interval => (after, None),
+        Some(_) => (at, Some(slots.remove(at).below)),
+        None => (0, None),
+    };
+    let old = match old {
+        Some(Below::Page(page)) => {
+            let mut inner = Arc::unwrap_or_clone(page).slots;
+            update(&mut inner, interval, change);
+            slots.splice(at..at, paginate(inner));
+            return;
+        }
+        Some(Below::Value(value)) => Some(value),
+        None => None,
+    };
+    let slot = |value| Slot {
+        below: Below::Value(value),
+        first: interval.clone(),
+        highest: interval.high.clone(),
+    };
+    slots.splice(at..at, change(old).map(slot));
+}
+
+/// The slots in no page, one or two.
+fn paginate<V: Clone>(mut slots: Vec<Slot<V>>) -> impl Iterator<Item = Slot<V>> {
+    let upper = if slots.len() > FANOUT { slots.split_off(FANOUT / 2) } else { Vec::new() };
+    slots.shrink_to_fit();
+    [slots, upper].into_iter().filter_map(Slot::over)
 }
 
 impl<V: Clone> Intervals<V> {
@@ -94,102 +148,80 @@ impl<V: Clone> Intervals<V> {
         self.0.is_none()
     }
 
-    pub fn remove(&mut self, interval: &Interval) -> Option<V> {
-        let node = Arc::make_mut(self.0.as_mut()?);
-        let removed = match interval.cmp(&node.interval) {
-            Ordering::Less => node.left.remove(interval),
-            Ordering::Greater => node.right.remove(interval),
-            Ordering::Equal => {
-                let Treap { left, right, value, .. } = Arc::unwrap_or_clone(self.0.take()?);
-                *self = left.join(right);
-                return Some(value);
-            }
-        };
-        node.refresh();
-        removed
-    }
-
-    /// `interval` must not be in the map.
-    pub fn insert(&mut self, interval: Interval, value: V) {
-        let (below, above) = std::mem::take(self).split(&interval);
-        let highest = interval.high.clone();
-        let node = Treap { highest, left: Self(None), right: Self(None), interval, value };
-        *self = below.join(Self(Some(Arc::new(node)))).join(above);
-    }
-
-    fn split(self, at: &Interval) -> (Self, Self) {
-        let Some(mut shared) = self.0 else { return (Self(None), Self(None)) };
-        let node = Arc::make_mut(&mut shared);
-        let (is_below, other);
-        is_below = node.interval < *at;
-        if is_below {
-            (node.right, other) = std::mem::take(&mut node.right).split(at);
-        } else {
-            (other, node.left) = std::mem::take(&mut node.left).split(at);
+    /// Gives `change` the value for `interval`, if any, and keeps what it returns.
+    pub fn update(&mut self, interval: &Interval, change: impl FnOnce(Option<V>) -> Option<V>) {
+        let mut slots =
+            self.0.take().map(|root| Arc::unwrap_or_clone(root).slots).unwrap_or_default();
+        update(&mut slots, interval, change);
+        while !matches!(slots[..], [] | [Slot { below: Below::Page(_), .. }]) {
+            slots = paginate(slots).collect();
         }
-        node.refresh();
-        if is_below { (Self(Some(shared)), other) } else { (other, Self(Some(shared))) }
-    }
-
-    /// All of `self` lies before all of `above`. A seeded hash as priority keeps the depth
-    /// logarithmic in whatever order intervals come.
-    fn join(self, above: Self) -> Self {
-        let priority = |node: &Treap<V>| hash(hash(&node.interval));
-        Self(match (self.0, above.0) {
-            (Some(mut low), Some(high)) if priority(&low) > priority(&high) => {
-                let node = Arc::make_mut(&mut low);
-                node.right = std::mem::take(&mut node.right).join(Self(Some(high)));
-                node.refresh();
-                Some(low)
-            }
-            (low @ Some(_), Some(mut high)) => {
-                let node = Arc::make_mut(&mut high);
-                node.left = Self(low).join(std::mem::take(&mut node.left));
-                node.refresh();
-                Some(high)
-            }
-            (low, high) => low.or(high),
-        })
+        if let Some(Slot { below: Below::Page(root), .. }) = slots.pop() {
+            self.0 = Some(root);
+        }
     }
 
     /// Visits once each interval that overlaps one of `spans`, which are sorted and disjoint.
-    /// Returns the number of nodes looked at.
+    /// Returns the number of pages looked at.
+    #[inline]
     pub fn overlapping<'s>(
         &'s self,
-        mut spans: &[Interval],
+        spans: &[Interval],
         meter: &Meter,
         visit: &mut impl FnMut(&'s V),
     ) -> Result<usize, Stop> {
-        let (mut next, mut looked_at) = (&self.0, 0);
-        while let Some(node) = next {
-            meter.charge(STEP * 4)?;
-            looked_at += 1;
-            spans = &spans[..spans.partition_point(|span| !node.highest.is_below(&span.low))];
-            if spans.is_empty() {
-                break;
-            }
-            let later =
-                &spans[spans.partition_point(|span| span.high.is_below(&node.interval.low))..];
-            let Some(first) = later.first() else {
-                next = &node.left.0;
-                continue;
-            };
-            looked_at += node.left.overlapping(spans, meter, visit)?;
-            if !node.interval.high.is_below(&first.low) {
-                visit(&node.value);
-            }
-            (next, spans) = (&node.right.0, later);
-        }
-        Ok(looked_at)
+        self.0.as_ref().map_or(Ok(0), |root| root.overlapping(spans, meter, visit))
     }
 
     pub fn for_each<'s>(
         &'s self,
         visit: &mut impl FnMut(&'s V) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        let Some(node) = &self.0 else { return Ok(()) };
-        node.left.for_each(visit)?;
-        visit(&node.value)?;
-        node.right.for_each(visit)
+        self.0.as_ref().map_or(Ok(()), |root| root.for_each(visit))
+    }
+}
+
+impl<V> Page<V> {
+    fn overlapping<'s>(
+        &'s self,
+        spans: &[Interval],
+        meter: &Meter,
+        visit: &mut impl FnMut(&'s V),
+    ) -> Result<usize, Stop> {
+        let (Some(first), Some(last)) = (spans.first(), spans.last()) else { return Ok(0) };
+        // Without branches, since which slots pass cannot be predicted.
+        let mut near = self.outline.iter().rev().fold(0u32, |near, (low, highest)| {
+            near << 1 | u32::from((*low <= last.high.head) & (*highest >= first.low.head))
+        });
+        meter.charge(STEP * (10 + 2 * u64::from(near.count_ones())))?;
+        let mut looked_at = 1;
+        while let Some(slot) = self.slots.get(near.trailing_zeros() as usize) {
+            near &= near - 1;
+            let spans = match spans {
+                [only] if slot.first.low > only.high => break,
+                [only] if slot.highest < only.low => continue,
+                [_] => spans,
+                _ => {
+                    let early = &spans[..spans.partition_point(|span| span.low <= slot.highest)];
+                    &early[early.partition_point(|span| span.high < slot.first.low)..]
+                }
+            };
+            match &slot.below {
+                Below::Page(page) => looked_at += page.overlapping(spans, meter, visit)?,
+                Below::Value(value) if !spans.is_empty() => visit(value),
+                Below::Value(_) => {}
+            }
+        }
+        Ok(looked_at)
+    }
+
+    fn for_each<'s>(
+        &'s self,
+        visit: &mut impl FnMut(&'s V) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.slots.iter().try_for_each(|slot| match &slot.below {
+            Below::Page(page) => page.for_each(visit),
+            Below::Value(value) => visit(value),
+        })
     }
 }

@@ -160,7 +160,7 @@ fn of_condition(condition: &Condition, inside: Option<&Inside<'_>>) -> Sequences
     };
     // Null has no hash, which is right: it also matches a missing field.
     let like =
-        |reading: Reading, value: Value<'_>| match reading.hash_of(value, &Meter::new(u64::MAX)) {
+        |reading: Reading, value: Value<'_>| match reading.hash_of(&value, &Meter::new(u64::MAX)) {
             Ok(Some(hash)) => hashed(reading, hash),
             _ => anything(),
         };

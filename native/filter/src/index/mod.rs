@@ -4,15 +4,16 @@
 //! each moves down, under the next key of its sequence. Every part is shared between versions,
 //! so a change copies only the way to it.
 
+mod filing;
 mod intervals;
 mod keys;
 mod probe;
 mod search;
 mod signature;
 
-use crate::interner::Interner;
-use crate::path::{Path, Root};
-use crate::predicate::Predicate;
+pub(crate) use filing::{Filing, Shared};
+
+use crate::path::Root;
 use crate::small_map::SmallMap;
 use intervals::Intervals;
 use keys::{Key, Wanted};
@@ -22,21 +23,18 @@ use std::sync::Arc;
 /// Evaluating this many filters costs about as much as one more level of lookups.
 const LIST_LENGTH: usize = 3;
 
-/// A filter's id, and which of its sequences this is.
-type PostingId = (u64, u32);
-
-#[derive(Clone)]
-pub(crate) struct Posting<E> {
-    pub entry: E,
-    keys: Arc<[Key]>,
+/// What the index holds.
+pub(crate) trait Filed {
+    fn id(&self) -> u64;
+    fn filing(&self) -> &Filing;
 }
 
-pub(crate) type Postings<E> = SmallMap<PostingId, Posting<E>>;
+/// An entry's id, and the number of one of its sequences.
+type PostingId = (u64, u32);
 
-#[derive(Clone)]
 struct Node<E> {
     /// Once there are branches, only those whose keys have run out.
-    postings: Postings<E>,
+    postings: SmallMap<PostingId, Arc<E>>,
     branches: SmallMap<Root, Arc<Branches<E>>>,
 }
 
@@ -44,107 +42,93 @@ struct Node<E> {
 type Branches<E> = SmallMap<u64, SmallMap<Arc<Probe>, Branch<E>>>;
 
 /// The children that one probe leads to. It uses one of the two maps, as its reading has it.
-#[derive(Clone)]
 struct Branch<E> {
     by_hash: imbl::GenericHashMap<
         u64,
-        Arc<Node<E>>,
+        Child<E>,
         foldhash::fast::FixedState,
         imbl::shared_ptr::DefaultSharedPtr,
     >,
-    by_interval: Intervals<Arc<Node<E>>>,
+    by_interval: Intervals<Child<E>>,
 }
 
+enum Child<E> {
+    /// The commonest child, a list of one, without the allocation and the cache miss of a node.
+    Posting(Arc<E>, u32),
+    Node(Arc<Node<E>>),
+}
+
+pub(crate) struct Index<E>(Node<E>);
+
+// By hand, since deriving would ask the same of `E`.
 impl<E> Default for Node<E> {
     fn default() -> Self {
         Self { postings: SmallMap::default(), branches: SmallMap::default() }
     }
 }
 
-/// Filters share their paths and probes, which saves memory and lets a message's fields be
-/// cached by address.
-#[derive(Default)]
-pub(crate) struct Shared {
-    pub paths: Interner<Path>,
-    probes: Interner<Probe>,
+impl<E> Clone for Node<E> {
+    fn clone(&self) -> Self {
+        Self { postings: self.postings.clone(), branches: self.branches.clone() }
+    }
 }
 
-/// Where a filter is filed.
-pub(crate) struct Filing(Vec<Arc<[Key]>>);
+impl<E> Clone for Branch<E> {
+    fn clone(&self) -> Self {
+        Self { by_hash: self.by_hash.clone(), by_interval: self.by_interval.clone() }
+    }
+}
 
-impl Filing {
-    pub fn of(predicate: &Predicate, shared: &mut Shared) -> Self {
-        let mut sequences = keys::sequences(predicate);
-        for key in sequences.iter_mut().flatten() {
-            shared.paths.share(&mut Arc::make_mut(&mut key.probe).path);
-            shared.probes.share(&mut key.probe);
+impl<E> Clone for Child<E> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Posting(entry, number) => Self::Posting(entry.clone(), *number),
+            Self::Node(node) => Self::Node(node.clone()),
         }
-        Self(sequences.into_iter().map(Into::into).collect())
-    }
-
-    /// Whether the filter gives no key, and so is evaluated for every message.
-    pub fn is_scanned(&self) -> bool {
-        self.0.iter().any(|sequence| sequence.is_empty())
-    }
-
-    /// Whether one message can propose the filter more than once.
-    pub fn has_alternatives(&self) -> bool {
-        self.0.len() > 1
-    }
-
-    /// Roughly what the index spends on it.
-    pub fn bytes(&self) -> usize {
-        self.0.iter().map(|sequence| 2 * size_of::<Node<usize>>() + size_of_val(&**sequence)).sum()
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct Index<E>(Node<E>);
+impl<E> Clone for Index<E> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
 
-impl<E> Default for Index<E> {
-    fn default() -> Self {
+impl<E: Filed> Index<E> {
+    pub fn new() -> Self {
         Self(Node::default())
     }
-}
 
-impl<E: Clone> Index<E> {
     /// Files `entry`, in place of any that has the same id and filing.
-    pub fn insert(&mut self, id: u64, filing: &Filing, entry: &E) {
-        for (number, keys) in (0..).zip(&filing.0) {
-            self.0.insert((id, number), Posting { entry: entry.clone(), keys: keys.clone() }, 0);
-        }
+    pub fn insert(&mut self, entry: &Arc<E>) {
+        (0..entry.filing().alternatives()).for_each(|number| self.0.insert(entry, number, 0));
     }
 
-    pub fn remove(&mut self, id: u64, filing: &Filing) {
-        for (number, keys) in (0..).zip(&filing.0) {
-            self.0.remove((id, number), keys);
+    pub fn remove(&mut self, entry: &E) {
+        for number in 0..entry.filing().alternatives() {
+            self.0.remove((entry.id(), number), entry.filing().sequence(number));
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.postings.is_empty() && self.0.branches.is_empty()
     }
 }
 
-impl<E: Clone> Node<E> {
-    fn is_empty(&self) -> bool {
-        self.postings.is_empty() && self.branches.is_empty()
-    }
-
-    fn insert(&mut self, id: PostingId, posting: Posting<E>, depth: usize) {
-        let Some(key) = posting.keys.get(depth).cloned() else {
-            return self.postings.insert(id, posting);
-        };
-        if self.postings.get(&id).is_some()
-            || (self.branches.is_empty() && self.postings.len() < LIST_LENGTH)
-        {
-            return self.postings.insert(id, posting);
+impl<E: Filed> Node<E> {
+    fn insert(&mut self, entry: &Arc<E>, number: u32, depth: usize) {
+        let id = (entry.id(), number);
+        let has_room = self.branches.is_empty() && self.postings.len() < LIST_LENGTH;
+        match entry.filing().sequence(number).get(depth) {
+            Some(key) if !has_room && self.postings.get(&id).is_none() => {
+                self.change_child(key, |child| child.insert(entry, number, depth + 1));
+            }
+            _ => return self.postings.insert(id, entry.clone()),
         }
-        self.change_child(&key, |child| child.insert(id, posting, depth + 1));
         // A longer list holds only postings without keys, but for those that it had as a short one.
         if self.postings.len() <= LIST_LENGTH {
-            for (id, listed) in std::mem::take(&mut self.postings).into_entries() {
-                self.insert(id, listed, depth);
+            for ((_, number), listed) in std::mem::take(&mut self.postings).into_entries() {
+                self.insert(&listed, number, depth);
             }
         }
     }
@@ -172,26 +156,43 @@ impl<E: Clone> Node<E> {
             !branches.is_empty()
         });
     }
+
+    fn from_child(child: Child<E>) -> Self {
+        match child {
+            Child::Node(node) => Arc::unwrap_or_clone(node),
+            Child::Posting(entry, number) => {
+                let mut node = Self::default();
+                node.postings.insert((entry.id(), number), entry);
+                node
+            }
+        }
+    }
+
+    fn into_child(self) -> Option<Child<E>> {
+        if self.postings.len() > 1 || !self.branches.is_empty() {
+            return Some(Child::Node(Arc::new(self)));
+        }
+        self.postings
+            .into_entries()
+            .next()
+            .map(|((_, number), entry)| Child::Posting(entry, number))
+    }
 }
 
-impl<E: Clone> Branch<E> {
+impl<E: Filed> Branch<E> {
     /// Tells whether any child is left.
     fn change_child(&mut self, wanted: &Wanted, change: impl FnOnce(&mut Node<E>)) -> bool {
-        let changed = |child: Option<Arc<Node<E>>>| {
-            let mut child = child.unwrap_or_default();
-            change(Arc::make_mut(&mut child));
-            Some(child).filter(|child| !child.is_empty())
+        let changed = |child: Option<Child<E>>| {
+            let mut node = child.map(Node::from_child).unwrap_or_default();
+            change(&mut node);
+            node.into_child()
         };
         match wanted {
             Wanted::Hash(hash) => {
                 let child = changed(self.by_hash.remove(hash));
                 self.by_hash.extend(child.map(|child| (*hash, child)));
             }
-            Wanted::Overlap(interval) => {
-                if let Some(child) = changed(self.by_interval.remove(interval)) {
-                    self.by_interval.insert((**interval).clone(), child);
-                }
-            }
+            Wanted::Overlap(interval) => self.by_interval.update(interval, changed),
         }
         !self.by_hash.is_empty() || !self.by_interval.is_empty()
     }

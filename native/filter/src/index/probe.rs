@@ -45,8 +45,8 @@ const KEY_COST: u64 = STEP * 5;
 
 impl Reading {
     /// The hash that a value is filed under, whether it comes from a filter or from a message.
-    #[inline]
-    pub fn hash_of(self, value: Value<'_>, meter: &Meter) -> Result<Option<u64>, Stop> {
+    #[inline(always)]
+    pub fn hash_of(self, value: &Value<'_>, meter: &Meter) -> Result<Option<u64>, Stop> {
         meter.charge(KEY_COST + value.cost())?;
         let bytes = value.as_str().map(str::as_bytes);
         Ok(match self {
@@ -54,7 +54,7 @@ impl Reading {
             Self::Suffix(len) => {
                 bytes.and_then(|bytes| bytes.get(bytes.len().checked_sub(len)?..)).map(hash)
             }
-            Self::Network(bits) => cast::address(value, meter)?
+            Self::Network(bits) => cast::address(*value, meter)?
                 .and_then(|address| IpNet::new(address, bits).ok())
                 .map(network_hash),
             _ => value.scalar_hash(),
@@ -109,7 +109,7 @@ impl Probe {
         let mut extremes: Option<(Value, Value)> = None;
         any_candidate(field, path.spreads(), meter, |value| {
             if !self.reading.is_ordered() {
-                let key = self.reading.hash_of(value, meter)?;
+                let key = self.reading.hash_of(&value, meter)?;
                 readout.hashes.extend(key.filter(|key| readout.hashes.last() != Some(key)));
             } else if Reading::ordering(value) == Some(self.reading) {
                 meter.charge(value.cost())?;

@@ -2,12 +2,11 @@
 
 use super::intervals::{Bound, Interval};
 use super::probe::{Probe, Reading, Readout};
-use super::{Branch, Branches, Index, Node, Postings, signature};
+use super::{Branch, Branches, Child, Filed, Index, Node, signature};
 use crate::budget::{STEP, Stop};
 use crate::content::Content;
 use crate::path::{Field, Root};
 use crate::small_map::SmallMap;
-use crate::value::Value;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -15,51 +14,72 @@ use std::sync::Arc;
 
 /// Up to this many paths in a node, trying each is the cheapest.
 const FEW_PATHS: usize = 16;
-/// A step to another node is likely a cache miss.
-const NODE_COST: u64 = STEP * 10;
+/// A step to another node or to an entry is likely a cache miss.
+const HOP_COST: u64 = STEP * 10;
+/// Entries of a long list are fetched in bulk.
+const LISTED_COST: u64 = STEP * 3;
 
-/// The lists that a message led to. Each is there once.
-pub(crate) struct Proposal<'i, E> {
-    pub lists: SmallVec<[&'i Postings<E>; 8]>,
-    pub nodes_visited: usize,
-}
+/// The entries that a message led to, each once for every sequence of it that did.
+pub(crate) type Proposal<'i, E> = SmallVec<[&'i E; 16]>;
 
 struct Search<'s, 'i, 'm, E> {
     content: &'s mut Content<'m>,
     proposal: &'s mut Proposal<'i, E>,
+    nodes_visited: usize,
     /// By the address of the probe.
     readouts: Option<HashMap<usize, Rc<Readout>>>,
     signatures: Vec<(Root, Rc<[u64]>)>,
 }
 
-impl<E: Clone> Index<E> {
-    /// Fails only with [`Stop::Paused`].
+impl<E: Filed> Index<E> {
+    /// Returns the number of nodes visited. Fails only with [`Stop::Paused`].
     #[inline]
-    pub fn propose<'i>(&'i self, content: &mut Content<'_>) -> Result<Proposal<'i, E>, Stop> {
+    pub fn propose<'i>(
+        &'i self,
+        content: &mut Content<'_>,
+        proposal: &mut Proposal<'i, E>,
+    ) -> Result<usize, Stop> {
         content.meter().start_binding();
-        let mut proposal = Proposal { lists: SmallVec::new(), nodes_visited: 0 };
         let mut search =
-            Search { content, proposal: &mut proposal, readouts: None, signatures: Vec::new() };
+            Search { content, proposal, nodes_visited: 0, readouts: None, signatures: Vec::new() };
         match search.node(&self.0) {
             // The search has one binding's allowance. Past that, each filter gets its own.
             Err(Stop::WorkLimit) => {
-                search.proposal.lists.clear();
+                search.proposal.clear();
                 search.whole_node(&self.0)?;
             }
             outcome => outcome?,
         }
-        Ok(proposal)
+        Ok(search.nodes_visited)
     }
 }
 
-impl<'i, E: Clone> Search<'_, 'i, '_, E> {
+impl<'i, E: Filed> Search<'_, 'i, '_, E> {
     #[inline]
     fn take_list(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
-        self.proposal.nodes_visited += 1;
-        if !node.postings.is_empty() {
-            self.proposal.lists.push(&node.postings);
+        self.nodes_visited += 1;
+        self.content.meter().charge_call(HOP_COST + LISTED_COST * node.postings.len() as u64)?;
+        node.postings.try_for_each(|_, entry| {
+            self.proposal.push(entry);
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn enter(
+        &mut self,
+        child: &'i Child<E>,
+        node: impl FnOnce(&mut Self, &'i Node<E>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        match child {
+            Child::Node(inner) => node(self, inner),
+            Child::Posting(entry, _) => {
+                // Starts fetching the entry, so that the cache miss overlaps the next lookups.
+                std::hint::black_box((entry.id(), entry.filing().alternatives()));
+                self.proposal.push(entry);
+                self.content.meter().charge_call(HOP_COST)
+            }
         }
-        self.content.meter().charge_call(NODE_COST)
     }
 
     fn node(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
@@ -87,13 +107,17 @@ impl<'i, E: Clone> Search<'_, 'i, '_, E> {
 
     #[inline]
     fn alike(&mut self, alike: &'i SmallMap<Arc<Probe>, Branch<E>>) -> Result<(), Stop> {
-        alike.try_for_each(|probe, branch| self.branch(probe, branch))
+        alike.try_for_each(|probe, branch| match self.branch(probe, branch) {
+            // The filters below are unknown rather than false, and have to be found so.
+            Err(Stop::TooDeep) => self.whole_branch(branch),
+            outcome => outcome,
+        })
     }
 
     /// The signatures of a part of the message, if going by them beats trying `paths` paths.
     #[inline(never)]
     fn signatures(&mut self, root: Root, paths: usize) -> Result<Option<Rc<[u64]>>, Stop> {
-        let document = self.content.root(root)?;
+        let document = *self.content.root(root)?;
         let hidden = root == Root::Headers && !self.content.headers()?.too_deep.is_empty();
         if hidden || signature::estimate(document) >= paths {
             return Ok(None);
@@ -109,73 +133,63 @@ impl<'i, E: Clone> Search<'_, 'i, '_, E> {
         let meter = self.content.meter();
         meter.charge(STEP * 2)?;
         // Nearly always a field is one scalar, or is missing, and needs no readout.
-        let plain = self.content.field(&probe.path, |field| {
-            Ok(match field {
-                Field::Missing => Some(Value::Null),
-                Field::One(value) if value.is_scalar() && probe.casts.is_empty() => Some(*value),
-                _ => None,
-            })
-        });
-        let outcome = match plain {
-            Ok(Some(value)) if probe.reading.is_ordered() => {
-                if Reading::ordering(value) != Some(probe.reading) {
-                    return Ok(());
+        match self.content.field(&probe.path)? {
+            Field::Missing => Ok(()),
+            Field::One(value) if value.is_scalar() && probe.casts.is_empty() => {
+                if !probe.reading.is_ordered() {
+                    let child = probe
+                        .reading
+                        .hash_of(value, meter)?
+                        .and_then(|hash| branch.by_hash.get(&hash));
+                    child.map_or(Ok(()), |child| self.enter(child, Self::node))
+                } else if Reading::ordering(*value) == Some(probe.reading) {
+                    let point = Interval { low: Bound::of(*value), high: Bound::of(*value) };
+                    self.spans(branch, &[point])
+                } else {
+                    Ok(())
                 }
-                let point = Bound::of(value);
-                return self.spans(branch, &[Interval { low: point.clone(), high: point }]);
             }
-            Ok(Some(value)) => {
-                let child =
-                    probe.reading.hash_of(value, meter)?.and_then(|hash| branch.by_hash.get(&hash));
-                return child.map_or(Ok(()), |child| self.node(child));
-            }
-            Ok(None) => self.readout(probe),
-            Err(stop) => Err(stop),
-        };
-        match outcome {
-            Ok(readout) => self
-                .hashes(branch, &readout.hashes)
-                .and_then(|()| self.spans(branch, &readout.spans)),
-            // The filters below are unknown rather than false, and have to be found so.
-            Err(Stop::TooDeep) => self.whole_branch(branch),
-            Err(stop) => Err(stop),
+            _ => self.by_readout(probe, branch),
         }
     }
 
     #[inline(never)]
-    fn readout(&mut self, probe: &Probe) -> Result<Rc<Readout>, Stop> {
-        let address = std::ptr::from_ref(probe).addr();
+    fn by_readout(&mut self, probe: &Probe, branch: &'i Branch<E>) -> Result<(), Stop> {
+        let (address, members) = (std::ptr::from_ref(probe).addr(), self.content.members);
         let readouts = self.readouts.get_or_insert_default();
-        if let Some(known) = readouts.get(&address) {
-            return Ok(known.clone());
-        }
-        let members = self.content.members;
-        members.meter.charge(STEP * 20)?;
-        let readout = self.content.field(&probe.path, |field| probe.read(field, members))?;
-        Ok(readouts.entry(address).or_insert(Rc::new(readout)).clone())
+        let readout = match readouts.get(&address) {
+            Some(known) => known.clone(),
+            None => {
+                members.meter.charge(STEP * 20)?;
+                let readout = probe.read(self.content.field(&probe.path)?, members)?;
+                readouts.entry(address).or_insert(Rc::new(readout)).clone()
+            }
+        };
+        self.hashes(branch, &readout.hashes)?;
+        self.spans(branch, &readout.spans)
     }
 
     /// Loops over the fewer of the message's hashes and the branch's.
     fn hashes(&mut self, branch: &'i Branch<E>, hashes: &[u64]) -> Result<(), Stop> {
-        self.content.meter().charge(NODE_COST * hashes.len().min(branch.by_hash.len()) as u64)?;
+        self.content.meter().charge(HOP_COST * hashes.len().min(branch.by_hash.len()) as u64)?;
         if hashes.len() <= branch.by_hash.len() {
             return hashes
                 .iter()
                 .filter_map(|hash| branch.by_hash.get(hash))
-                .try_for_each(|child| self.node(child));
+                .try_for_each(|child| self.enter(child, Self::node));
         }
         let mut shared =
             branch.by_hash.iter().filter(|(hash, _)| hashes.binary_search(hash).is_ok());
-        shared.try_for_each(|(_, child)| self.node(child))
+        shared.try_for_each(|(_, child)| self.enter(child, Self::node))
     }
 
     fn spans(&mut self, branch: &'i Branch<E>, spans: &[Interval]) -> Result<(), Stop> {
         let mut children = SmallVec::<[_; 4]>::new();
-        self.proposal.nodes_visited +=
+        self.nodes_visited +=
             branch
                 .by_interval
                 .overlapping(spans, self.content.meter(), &mut |child| children.push(child))?;
-        children.into_iter().try_for_each(|child| self.node(child))
+        children.iter().try_for_each(|child| self.enter(child, Self::node))
     }
 
     fn whole_node(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
@@ -187,7 +201,7 @@ impl<'i, E: Clone> Search<'_, 'i, '_, E> {
     }
 
     fn whole_branch(&mut self, branch: &'i Branch<E>) -> Result<(), Stop> {
-        branch.by_hash.values().try_for_each(|child| self.whole_node(child))?;
-        branch.by_interval.for_each(&mut |child| self.whole_node(child))
+        branch.by_hash.values().try_for_each(|child| self.enter(child, Self::whole_node))?;
+        branch.by_interval.for_each(&mut |child| self.enter(child, Self::whole_node))
     }
 }

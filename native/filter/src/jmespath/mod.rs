@@ -73,7 +73,7 @@ impl Query {
         content: &mut Content<'_>,
         read: impl FnOnce(Value<'_>) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
-        let document = match content.root(self.root)? {
+        let document = match *content.root(self.root)? {
             Value::String("") if self.root == Root::RoutingKey => Value::Null,
             document => document,
         };

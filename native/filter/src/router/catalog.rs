@@ -2,15 +2,16 @@
 
 use super::snapshot::{Entry, Snapshot};
 use crate::binding::Binding;
-use crate::filter::{Filter, Source};
+use crate::filter::Filter;
 use crate::index::{Filing, Shared};
 use crate::predicate::Predicate;
 use crate::refusal::Refusal;
 use crate::small_map::SmallMap;
 use crate::subscription::Subscription;
+use crate::value::hash;
 use foldhash::HashMap;
+use hashbrown::HashTable;
 use serde::Serialize;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// How a binding is routed.
@@ -44,27 +45,26 @@ impl<T> Listed<T> {
     }
 }
 
-/// Identical filters share an entry: their source, and whether they are for faults.
-type Identity = (Source, bool);
-
-struct Bound<T> {
-    binding: Arc<Binding<T>>,
-    filter: Result<Identity, Arc<Refusal>>,
-}
-
 pub(super) struct Catalog<T> {
-    bindings: BTreeMap<u64, Bound<T>>,
-    entries: HashMap<Identity, Arc<Entry<T>>>,
+    /// By `identity`: bindings with identical filters share an entry.
+    entries: HashTable<Arc<Entry<T>>>,
+    /// The identity of each valid binding's entry, by the binding's id.
+    valid: HashMap<u64, u64>,
+    invalid: HashMap<u64, Listed<T>>,
     shared: Shared,
     next_entry: u64,
     /// Old snapshots that somebody still reads, kept so that a writer gets to free them.
     retired: Vec<Arc<Snapshot<T>>>,
 }
 
+fn identity<T>(entry: &Arc<Entry<T>>) -> u64 {
+    hash(&entry.filter.source)
+}
+
 impl<T> Default for Catalog<T> {
     fn default() -> Self {
-        let (bindings, entries, shared, next_entry, retired) = Default::default();
-        Self { bindings, entries, shared, next_entry, retired }
+        let (entries, valid, invalid, shared, next_entry, retired) = Default::default();
+        Self { entries, valid, invalid, shared, next_entry, retired }
     }
 }
 
@@ -72,11 +72,12 @@ impl<T> Catalog<T> {
     pub fn retire(&mut self, snapshot: Arc<Snapshot<T>>) {
         self.retired.push(snapshot);
         self.retired.retain(|snapshot| Arc::strong_count(snapshot) > 1);
-        if self.bindings.is_empty() {
+        if self.valid.is_empty() {
             self.shared = Shared::default();
         }
-        if self.entries.len() < self.entries.capacity() / 8 {
-            self.entries.shrink_to_fit();
+        if self.valid.len() < self.valid.capacity() / 8 {
+            self.valid.shrink_to_fit();
+            self.entries.shrink_to_fit(identity);
         }
     }
 
@@ -85,15 +86,22 @@ impl<T> Catalog<T> {
     }
 
     pub fn list(&self) -> Vec<Listed<T>> {
-        let listed = |bound: &Bound<T>| Listed {
-            binding: bound.binding.clone(),
-            compiled: bound
-                .filter
-                .as_ref()
-                .map(|identity| self.entries[identity].clone())
-                .map_err(Arc::clone),
-        };
-        self.bindings.values().map(listed).collect()
+        let invalid = self
+            .invalid
+            .values()
+            .map(|one| Listed { binding: one.binding.clone(), compiled: one.compiled.clone() });
+        let valid = self.entries.iter().flat_map(|entry| {
+            entry
+                .bindings
+                .clone()
+                .into_entries()
+                .map(|(_, binding)| Listed { binding, compiled: Ok(entry.clone()) })
+        });
+        invalid.chain(valid).collect()
+    }
+
+    fn take(&mut self, identity: u64, is_it: impl Fn(&Entry<T>) -> bool) -> Option<Arc<Entry<T>>> {
+        self.entries.find_entry(identity, |entry| is_it(entry)).ok().map(|found| found.remove().0)
     }
 }
 
@@ -116,83 +124,95 @@ impl<T> Batch<'_, T> {
         self.unbind(id);
         let binding =
             Binding { id, destination: destination.into(), payload, custom: None, labels: None };
-        let bound = match subscription {
+        match subscription {
             Ok(Subscription { filter, faults, custom, labels }) => {
-                let binding = Arc::new(Binding {
-                    custom: custom.map(Box::new),
-                    labels: labels.map(Box::new),
-                    ..binding
-                });
-                Bound { filter: Ok(self.join(filter, faults, &binding)), binding }
+                self.join(
+                    filter,
+                    faults,
+                    Binding {
+                        custom: custom.map(Box::new),
+                        labels: labels.map(Box::new),
+                        ..binding
+                    },
+                );
             }
             Err(refusal) => {
+                self.catalog.invalid.insert(
+                    id,
+                    Listed { binding: Arc::new(binding), compiled: Err(Arc::new(refusal)) },
+                );
                 self.snapshot.census.invalid += 1;
-                Bound { binding: Arc::new(binding), filter: Err(Arc::new(refusal)) }
             }
-        };
-        self.catalog.bindings.insert(id, bound);
+        }
     }
 
     /// Removes a binding, if it is there.
     pub fn unbind(&mut self, id: u64) {
-        match self.catalog.bindings.remove(&id).map(|bound| bound.filter) {
-            Some(Ok(identity)) => self.leave(&identity, id),
-            Some(Err(_)) => self.snapshot.census.invalid -= 1,
-            None => {}
+        if let Some(identity) = self.catalog.valid.remove(&id) {
+            self.leave(identity, id);
+        } else if self.catalog.invalid.remove(&id).is_some() {
+            self.snapshot.census.invalid -= 1;
         }
     }
 
-    fn join(&mut self, mut filter: Filter, faults: bool, binding: &Arc<Binding<T>>) -> Identity {
-        let shared = &mut self.catalog.shared;
-        filter.predicate.each_condition(&mut |condition| shared.paths.share(&mut condition.path));
-        let filing = Filing::of(&filter.predicate, shared);
-        let mut entry = match self.catalog.entries.remove(&(filter.source.clone(), faults)) {
+    fn join(&mut self, mut filter: Filter, faults: bool, binding: Binding<T>) {
+        let identity = hash(&filter.source);
+        self.catalog.valid.insert(binding.id, identity);
+        let mut entry = match self
+            .catalog
+            .take(identity, |known| known.faults == faults && known.filter.source == filter.source)
+        {
             Some(known) => Entry::clone(&known),
             None => {
+                let shared = &mut self.catalog.shared;
+                filter
+                    .predicate
+                    .each_condition(&mut |condition| shared.paths.share(&mut condition.path));
+                let filing = Filing::of(&filter.predicate, shared);
                 self.catalog.next_entry += 1;
-                self.snapshot.census.bytes += entry_bytes::<T>(&filter, &filing);
-                Entry {
+                let entry = Entry {
                     id: self.catalog.next_entry,
                     filter,
                     bindings: SmallMap::default(),
                     faults,
-                    scanned: filing.is_scanned(),
-                    has_alternatives: filing.has_alternatives(),
-                }
+                    filing,
+                };
+                self.snapshot.census.bytes += entry_bytes(&entry);
+                entry
             }
         };
-        entry.bindings.insert(binding.id, binding.clone());
+        entry.bindings.insert(binding.id, Arc::new(binding));
         *self.snapshot.census.of(entry.status()) += 1;
         self.snapshot.census.bytes += binding_bytes::<T>();
-        self.file(entry, &filing)
+        self.file(entry);
     }
 
-    fn leave(&mut self, identity: &Identity, id: u64) {
-        let Some(known) = self.catalog.entries.remove(identity) else { return };
-        let filing = Filing::of(&known.filter.predicate, &mut self.catalog.shared);
+    fn leave(&mut self, identity: u64, id: u64) {
+        let Some(known) = self.catalog.take(identity, |known| known.bindings.get(&id).is_some())
+        else {
+            return;
+        };
         *self.snapshot.census.of(known.status()) -= 1;
         self.snapshot.census.bytes -= binding_bytes::<T>();
         if known.bindings.len() == 1 {
-            self.snapshot.census.bytes -= entry_bytes::<T>(&known.filter, &filing);
-            self.snapshot.index_mut(known.faults).remove(known.id, &filing);
+            self.snapshot.census.bytes -= entry_bytes(&known);
+            self.snapshot.index_mut(known.faults).remove(&known);
         } else {
             let mut entry = Entry::clone(&known);
             entry.bindings.remove(&id);
-            self.file(entry, &filing);
+            self.file(entry);
         }
     }
 
-    fn file(&mut self, entry: Entry<T>, filing: &Filing) -> Identity {
-        let identity = (entry.filter.source.clone(), entry.faults);
+    fn file(&mut self, entry: Entry<T>) {
         let entry = Arc::new(entry);
-        self.snapshot.index_mut(entry.faults).insert(entry.id, filing, &entry);
-        self.catalog.entries.insert(identity.clone(), entry);
-        identity
+        self.snapshot.index_mut(entry.faults).insert(&entry);
+        self.catalog.entries.insert_unique(identity(&entry), entry, identity);
     }
 }
 
 /// An estimate: a compiled condition takes the room of about a dozen bytes of text.
-fn entry_bytes<T>(filter: &Filter, filing: &Filing) -> usize {
+fn entry_bytes<T>(Entry { filter, filing, .. }: &Entry<T>) -> usize {
     let text: usize = filter.source.iter().map(|(_, text)| text.len()).sum();
     size_of::<Entry<T>>()
         + text
@@ -202,5 +222,5 @@ fn entry_bytes<T>(filter: &Filter, filing: &Filing) -> usize {
 }
 
 fn binding_bytes<T>() -> usize {
-    size_of::<Binding<T>>() + size_of::<Bound<T>>()
+    size_of::<Binding<T>>() + size_of::<[u64; 6]>()
 }

@@ -55,7 +55,10 @@ impl<T> Router<T> {
     /// Every binding, in the order of their ids, and the snapshot that holds just those.
     pub fn list(&self) -> (Vec<Listed<T>>, Arc<Snapshot<T>>) {
         let catalog = self.catalog();
-        (catalog.list(), self.current.load_full())
+        let (mut listed, snapshot) = (catalog.list(), self.current.load_full());
+        drop(catalog);
+        listed.sort_unstable_by_key(|one| one.binding.id);
+        (listed, snapshot)
     }
 
     fn catalog(&self) -> MutexGuard<'_, Catalog<T>> {

@@ -5,8 +5,8 @@ use crate::audience::Audience;
 use crate::binding::Binding;
 use crate::budget::{Budget, Pause, STEP, Stop, unless_paused};
 use crate::content::{Content, with_content};
-use crate::filter::Filter;
-use crate::index::Index;
+use crate::filter::{Filter, Judgement};
+use crate::index::{Filed, Filing, Index};
 use crate::message::Message;
 use crate::refusal::Refusal;
 use crate::small_map::SmallMap;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 /// Reporting a binding, with what the caller will do for it.
 const RESULT_COST: u64 = STEP * 20;
-/// Reaching a filter, which may be a cache miss or two.
-const ENTRY_COST: u64 = STEP * 3;
+/// Filters are fetched from memory this many at a time.
+const BATCH: usize = 32;
 
 /// A filter and all the bindings that have it.
 pub(crate) struct Entry<T> {
@@ -25,19 +25,33 @@ pub(crate) struct Entry<T> {
     pub filter: Filter,
     pub bindings: SmallMap<u64, Arc<Binding<T>>>,
     pub faults: bool,
-    pub scanned: bool,
-    pub has_alternatives: bool,
+    pub filing: Filing,
 }
 
 impl<T> Clone for Entry<T> {
     fn clone(&self) -> Self {
-        Self { filter: self.filter.clone(), bindings: self.bindings.clone(), ..*self }
+        Self {
+            filter: self.filter.clone(),
+            bindings: self.bindings.clone(),
+            filing: self.filing.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<T> Filed for Entry<T> {
+    fn id(&self) -> u64 {
+        self.id
+    }
+
+    fn filing(&self) -> &Filing {
+        &self.filing
     }
 }
 
 impl<T> Entry<T> {
     pub fn status(&self) -> Status {
-        if self.scanned { Status::Scanned } else { Status::Indexed }
+        if self.filing.is_scanned() { Status::Scanned } else { Status::Indexed }
     }
 }
 
@@ -92,8 +106,8 @@ pub struct Routing<'s, T> {
 
 /// One version of a router's bindings.
 pub struct Snapshot<T> {
-    filters: Index<Arc<Entry<T>>>,
-    fault_filters: Index<Arc<Entry<T>>>,
+    filters: Index<Entry<T>>,
+    fault_filters: Index<Entry<T>>,
     pub(super) census: Census,
     audiences: bool,
     closed: bool,
@@ -107,15 +121,20 @@ impl<T> Clone for Snapshot<T> {
 
 impl<T> Snapshot<T> {
     pub(super) fn new(audiences: bool) -> Self {
-        let (filters, fault_filters, census) = Default::default();
-        Self { filters, fault_filters, census, audiences, closed: false }
+        Self {
+            filters: Index::new(),
+            fault_filters: Index::new(),
+            census: Census::default(),
+            audiences,
+            closed: false,
+        }
     }
 
     pub(super) fn closed() -> Self {
         Self { closed: true, ..Self::new(false) }
     }
 
-    pub(super) fn index_mut(&mut self, faults: bool) -> &mut Index<Arc<Entry<T>>> {
+    pub(super) fn index_mut(&mut self, faults: bool) -> &mut Index<Entry<T>> {
         if faults { &mut self.fault_filters } else { &mut self.filters }
     }
 
@@ -201,37 +220,60 @@ impl<T> Snapshot<T> {
 impl<'s, T> Routing<'s, T> {
     fn judge(
         &mut self,
-        index: &'s Index<Arc<Entry<T>>>,
+        index: &'s Index<Entry<T>>,
         content: &mut Content<'_>,
         audience: &Audience,
     ) -> Result<(), Pause> {
-        let mut seen = Seen::default();
-        let outcome = index.propose(content).and_then(|proposal| {
-            self.nodes_visited += proposal.nodes_visited;
-            proposal.lists.iter().try_for_each(|list| {
-                content.meter().charge_call(ENTRY_COST * list.len() as u64)?;
-                list.try_for_each(|_, posting| {
-                    let entry = &*posting.entry;
-                    if entry.has_alternatives && !seen.insert(entry.id) {
-                        return Ok(());
+        let (mut proposal, mut seen) = (SmallVec::new(), Seen::default());
+        let outcome = index.propose(content, &mut proposal).and_then(|nodes_visited| {
+            self.nodes_visited += nodes_visited;
+            if let [entry] = proposal[..] {
+                // Likely a match, whose binding can be fetched while the filter is.
+                std::hint::black_box(entry.bindings.only().map(|binding| binding.id));
+            }
+            for batch in proposal.chunks(BATCH) {
+                if proposal.len() > BATCH {
+                    // In a loop this short, the cache misses overlap.
+                    std::hint::black_box(
+                        batch
+                            .iter()
+                            .map(|entry| {
+                                entry.filter.predicate.touch()
+                                    + entry.filing.alternatives() as usize
+                            })
+                            .sum::<usize>(),
+                    );
+                }
+                for entry in batch {
+                    if entry.filing.alternatives() == 1 || seen.insert(entry.id) {
+                        self.judge_one(entry, content, audience)?;
                     }
-                    self.evaluated += 1;
-                    let judgement = entry.filter.judge(content);
-                    match (judgement.verdict, judgement.error) {
-                        (Ok(false), None) | (Err(Stop::Unreadable), _) => Ok(()),
-                        (Err(paused @ Stop::Paused(_)), _) => Err(paused),
-                        (Ok(true), _) => self.report(entry, None, content, audience),
-                        (Ok(false), Some(_)) => {
-                            self.report(entry, Some(Trouble::Error), content, audience)
-                        }
-                        (Err(limit), _) => {
-                            self.report(entry, Some(Trouble::Limit(limit)), content, audience)
-                        }
-                    }
-                })
-            })
+                }
+            }
+            Ok(())
         });
         unless_paused(outcome).map(drop)
+    }
+
+    #[inline]
+    fn judge_one(
+        &mut self,
+        entry: &'s Entry<T>,
+        content: &mut Content<'_>,
+        audience: &Audience,
+    ) -> Result<(), Stop> {
+        self.evaluated += 1;
+        match entry.filter.judge(content) {
+            Judgement { verdict: Ok(false), erred: false }
+            | Judgement { verdict: Err(Stop::Unreadable), .. } => Ok(()),
+            Judgement { verdict: Err(paused @ Stop::Paused(_)), .. } => Err(paused),
+            Judgement { verdict: Ok(holds), .. } => {
+                self.report(entry, (!holds).then_some(Trouble::Error), content, audience)
+            }
+            Judgement { verdict: Err(limit), .. } => {
+                self.report(entry, Some(Trouble::Limit(limit)), content, audience)
+            }
+        }
     }
 
     fn report(

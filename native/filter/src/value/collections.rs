@@ -104,7 +104,7 @@ impl<'a> Object<'a> {
     }
 
     /// The key at `slot`, and the slot of the next member. The first member is at slot 0.
-    #[inline]
+    #[inline(always)]
     pub(super) fn key_at(self, slot: usize) -> Option<(&'a str, usize)> {
         match self {
             Self::Tape(nodes) => match nodes.get(slot + 1..)? {
@@ -116,8 +116,8 @@ impl<'a> Object<'a> {
         }
     }
 
-    #[inline]
-    pub(super) fn value_at(self, slot: usize) -> Value<'a> {
+    #[inline(always)]
+    pub(crate) fn value_at(self, slot: usize) -> Value<'a> {
         match self {
             Self::Tape(nodes) => Value::on_tape(&nodes[slot + 2..]),
             Self::Built(members) => members[slot].1,
@@ -140,16 +140,25 @@ impl<'a> Object<'a> {
         self.slots().map(move |(key, slot)| (key, self.value_at(slot)))
     }
 
-    /// The member called `name`, by a plain search.
-    #[inline]
+    /// The member called `name`.
     pub fn get(self, name: &str) -> Option<Value<'a>> {
-        let mut found = None;
-        for (key, slot) in self.slots() {
-            if key == name {
-                found = Some(slot);
+        self.search([name])[0].map(|slot| self.value_at(slot))
+    }
+
+    /// The slot of each of `names`, by a plain search.
+    #[inline(always)]
+    pub(super) fn search<const N: usize>(self, names: [&str; N]) -> [Option<usize>; N] {
+        let mut found = [None; N];
+        let mut slot = 0;
+        while let Some((key, next)) = self.key_at(slot) {
+            for position in 0..N {
+                if key == names[position] {
+                    found[position] = Some(slot);
+                }
             }
+            slot = next;
         }
-        found.map(|slot| self.value_at(slot))
+        found
     }
 
     /// The members that count, by key.

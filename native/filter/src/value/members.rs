@@ -28,42 +28,72 @@ impl<'m> Members<'m> {
         Self { meter, large: RefCell::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get<'a>(&self, object: Object<'a>, name: &str) -> Result<Option<Value<'a>>, Stop> {
-        let comparison = 3 + name.len() as u64 / 8;
-        self.meter.charge(STEP + comparison * object.len().min(SMALL) as u64)?;
-        match object {
-            _ if object.len() <= SMALL => Ok(object.get(name)),
-            Object::Tape(nodes) => self.get_in_large(nodes.as_ptr().addr(), object, name),
-            // Others may be short-lived, and their addresses reused.
-            _ => self.meter.charge(comparison * object.len() as u64).map(|()| object.get(name)),
-        }
+        Ok(match self.slots(object, [name])? {
+            [Some(slot)] => Some(object.value_at(slot)),
+            [None] => None,
+        })
     }
 
-    #[inline(never)]
-    fn get_in_large<'a>(
+    /// Where each of `names` is, from one pass over the object.
+    #[inline(always)]
+    pub fn slots<const N: usize>(
         &self,
-        address: usize,
-        object: Object<'a>,
-        name: &str,
-    ) -> Result<Option<Value<'a>>, Stop> {
+        object: Object<'_>,
+        names: [&str; N],
+    ) -> Result<[Option<usize>; N], Stop> {
+        let comparisons: u64 = names.iter().map(|name| 3 + name.len() as u64 / 8).sum();
+        self.meter.charge(STEP + comparisons * object.len().min(SMALL) as u64)?;
+        match object {
+            _ if object.len() <= SMALL => {}
+            Object::Tape(nodes) => {
+                if self.has_table(nodes.as_ptr().addr(), object)? {
+                    return Ok(names.map(|name| self.look_up(nodes.as_ptr().addr(), object, name)));
+                }
+            }
+            // Others may be short-lived, and their addresses reused.
+            _ => self.meter.charge(comparisons * object.len() as u64)?,
+        }
+        Ok(object.search(names))
+    }
+
+    /// Counts a search of a large object, and builds its table when that is due.
+    #[inline(never)]
+    fn has_table(&self, address: usize, object: Object<'_>) -> Result<bool, Stop> {
         let mut large = self.large.borrow_mut();
         let known = large.get_or_insert_default().entry(address).or_default();
         if known.searches < SEARCHES_BEFORE_TABLE {
-            self.meter.charge_call(STEP / 2 * object.len() as u64)?;
+            self.meter.charge_call(STEP * 10 + STEP / 2 * object.len() as u64)?;
             known.searches += 1;
-            return Ok(object.get(name));
+            return Ok(false);
         }
-        let key = |slot: &u32| object.key_at(*slot as usize).map_or("", |(key, _)| key);
         if known.slots.is_empty() {
             self.meter.charge_call(STEP * 3 * object.len() as u64)?;
-            known.slots.reserve(object.len(), |slot| hash(key(slot)));
+            let rehash = |slot: &u32| hash(key(object, *slot));
+            known.slots.reserve(object.len(), rehash);
             for (name, slot) in object.slots() {
-                let entry = known.slots.entry(hash(name), |s| key(s) == name, |s| hash(key(s)));
-                entry.insert(slot as u32);
+                known
+                    .slots
+                    .entry(hash(name), |other| key(object, *other) == name, rehash)
+                    .insert(slot as u32);
             }
         }
-        let found = known.slots.find(hash(name), |slot| key(slot) == name);
-        Ok(found.map(|slot| object.value_at(*slot as usize)))
+        Ok(true)
     }
+
+    #[inline(never)]
+    fn look_up(&self, address: usize, object: Object<'_>, name: &str) -> Option<usize> {
+        let large = self.large.borrow();
+        let found = large
+            .as_ref()?
+            .get(&address)?
+            .slots
+            .find(hash(name), |slot| key(object, *slot) == name);
+        found.map(|slot| *slot as usize)
+    }
+}
+
+fn key(object: Object<'_>, slot: u32) -> &str {
+    object.key_at(slot as usize).map_or("", |(key, _)| key)
 }

@@ -88,6 +88,11 @@ fn the_deepest_expressions_that_fit_the_size_are_refused() {
 fn the_regexes_of_a_binding_share_one_limit() {
     let many = |count| json!({"$or": vec![json!({"a": {"$regex": r"\w{8}"}}); count]}).to_string();
     assert!(Filter::compile(Language::Json, &many(4)).is_ok());
+    // These compile to next to nothing, but only after the case of each was folded.
+    let folded = json!({"a": {"$regex": format!("(?i)(?:{}){{0}}", r"[\s\S]".repeat(10_000))}});
+    assert!(
+        Filter::compile(Language::Json, &folded.to_string()).unwrap_err().cause.contains("4 MiB")
+    );
     assert!(Filter::compile(Language::Json, &many(40)).unwrap_err().cause.contains("4 MiB"));
 }
 

@@ -1,4 +1,4 @@
-//! Regexes and wildcards, with a price that is known before they run.
+//! Regexes, bounded in what they cost to compile and to run.
 
 use crate::budget::{Meter, STEP, Verdict};
 use crate::limits;
@@ -8,7 +8,11 @@ use compact_str::CompactString;
 use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::{Input, meta};
+use regex_syntax::ast::{self, Ast, ClassSetItem};
+use regex_syntax::hir::translate::TranslatorBuilder;
 use regex_syntax::hir::{Hir, HirKind, Look};
+use std::convert::Infallible;
+use std::fmt::Display;
 
 /// A DFA is tried up to this size. It needs no cache and has no bad inputs.
 const DFA_BYTES: usize = 48 * 1024;
@@ -41,31 +45,96 @@ impl Regexes {
     /// `options` holds letters of `imsx`.
     pub fn compile(&mut self, pattern: &str, options: &str) -> Result<Regex, Refusal> {
         let room = limits::REGEX_BYTES.saturating_sub(self.bytes);
+        let too_large = || {
+            let cause =
+                format!("the regexes compile to more than {} MiB", limits::REGEX_BYTES >> 20);
+            Refusal::new(cause, r"repeat less, or use [a-z0-9_] in place of the Unicode \w")
+        };
         let (regex, bytes) = stack::with_room(|| {
-            let hir = parse(pattern, options)?;
-            build(&hir, room).filter(|(_, bytes)| *bytes <= room).ok_or_else(|| {
-                let mebibytes = limits::REGEX_BYTES >> 20;
-                let cause = format!("the regexes compile to more than {mebibytes} MiB");
-                Refusal::new(cause, r"repeat less, or use [a-z0-9_] in place of the Unicode \w")
-            })
+            let mut parser = ast::parse::ParserBuilder::new();
+            let tree = parser
+                .nest_limit(NESTING)
+                .ignore_whitespace(options.contains('x'))
+                .build()
+                .parse(pattern);
+            let tree = tree.map_err(|error| malformed(error.kind()))?;
+            let Ok(least) =
+                ast::visit(&tree, Classes { ignores_case: options.contains('i'), bytes: 0 });
+            if least > room {
+                return Err(too_large());
+            }
+            let mut translator = TranslatorBuilder::new();
+            translator.case_insensitive(options.contains('i')).multi_line(options.contains('m'));
+            let hir = translator
+                .dot_matches_new_line(options.contains('s'))
+                .build()
+                .translate(pattern, &tree);
+            let built = build(&hir.map_err(|error| malformed(error.kind()))?, room);
+            built
+                .filter(|(_, bytes)| *bytes <= room)
+                .map(|(regex, bytes)| (regex, bytes.max(least)))
+                .ok_or_else(too_large)
         })?;
         self.bytes += bytes;
         Ok(regex)
     }
 }
 
-fn parse(pattern: &str, options: &str) -> Result<Hir, Refusal> {
-    let mut parser = regex_syntax::ParserBuilder::new();
-    parser.case_insensitive(options.contains('i')).multi_line(options.contains('m'));
-    parser.dot_matches_new_line(options.contains('s')).ignore_whitespace(options.contains('x'));
-    parser.nest_limit(NESTING).build().parse(pattern).map_err(|error| {
-        let cause = match &error {
-            regex_syntax::Error::Parse(error) => error.kind().to_string(),
-            regex_syntax::Error::Translate(error) => error.kind().to_string(),
-            other => other.to_string(),
-        };
-        Refusal::new(format!("bad regex: {cause}"), "use the syntax of Rust's regex crate")
-    })
+fn malformed(cause: impl Display) -> Refusal {
+    Refusal::new(format!("bad regex: {cause}"), "use the syntax of Rust's regex crate")
+}
+
+/// The least that a regex counts for, by its classes. The library expands them, and folds their
+/// case at up to a few milliseconds each, before any of its own limits applies.
+struct Classes {
+    ignores_case: bool,
+    bytes: usize,
+}
+
+impl Classes {
+    fn add(&mut self, is_folded: bool) {
+        self.bytes += if is_folded && self.ignores_case { 32 * 1024 } else { 1024 };
+    }
+}
+
+impl ast::Visitor for Classes {
+    type Output = usize;
+    type Err = Infallible;
+
+    fn visit_pre(&mut self, tree: &Ast) -> Result<(), Infallible> {
+        let sets_i =
+            |flags: &ast::Flags| flags.flag_state(ast::Flag::CaseInsensitive) == Some(true);
+        match tree {
+            Ast::Flags(set) => self.ignores_case |= sets_i(&set.flags),
+            Ast::Group(group) => self.ignores_case |= group.flags().is_some_and(sets_i),
+            Ast::ClassPerl(_) => self.add(false),
+            Ast::ClassUnicode(_) => self.add(true),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), Infallible> {
+        match item {
+            ClassSetItem::Range(range) if range.end.c as u32 - range.start.c as u32 <= 256 => {}
+            ClassSetItem::Ascii(class) if !class.negated => {}
+            ClassSetItem::Empty(_) | ClassSetItem::Literal(_) | ClassSetItem::Union(_) => {}
+            _ => self.add(true),
+        }
+        Ok(())
+    }
+
+    fn visit_class_set_binary_op_pre(
+        &mut self,
+        _: &ast::ClassSetBinaryOp,
+    ) -> Result<(), Infallible> {
+        self.add(true);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<usize, Infallible> {
+        Ok(self.bytes)
+    }
 }
 
 fn build(hir: &Hir, room: usize) -> Option<(Regex, usize)> {
@@ -134,73 +203,5 @@ impl Regex {
             }
             Engine::General(regex) => regex.is_match(text),
         })
-    }
-}
-
-/// Literal parts with any run of characters between them.
-#[derive(Clone, Debug)]
-pub(crate) struct Wildcard {
-    pub prefix: CompactString,
-    pub middle: Box<[CompactString]>,
-    pub suffix: CompactString,
-}
-
-impl Wildcard {
-    pub fn new(prefix: &str, middle: &[CompactString], suffix: &str) -> Self {
-        let middle = middle.iter().filter(|part| !part.is_empty()).cloned().collect();
-        Self { prefix: prefix.into(), middle, suffix: suffix.into() }
-    }
-
-    /// The literal parts of a pattern: one more than it has stars.
-    pub fn split(pattern: &str) -> Result<Vec<CompactString>, Refusal> {
-        let mut parts = Vec::new();
-        let mut part = CompactString::default();
-        let mut chars = pattern.chars();
-        while let Some(c) = chars.next() {
-            match c {
-                '*' => parts.push(std::mem::take(&mut part)),
-                '\\' => part.push(chars.next().filter(|c| matches!(c, '*' | '\\')).ok_or_else(
-                    || {
-                        Refusal::new(
-                            "unknown escape in a wildcard",
-                            r"write \* for a star, \\ for a backslash",
-                        )
-                    },
-                )?),
-                _ => part.push(c),
-            }
-        }
-        parts.push(part);
-        Ok(parts)
-    }
-
-    #[inline]
-    pub fn is_match(&self, text: &str, meter: &Meter) -> Verdict {
-        meter.charge((self.prefix.len() + self.suffix.len()) as u64 / 8)?;
-        let inner = text.strip_prefix(&*self.prefix).and_then(|t| t.strip_suffix(&*self.suffix));
-        let Some(mut rest) = inner else { return Ok(false) };
-        if !self.middle.is_empty() {
-            meter.charge(search_cost(rest) + STEP * 3 * self.middle.len() as u64)?;
-        }
-        for part in &self.middle {
-            match find(rest, part) {
-                Some(at) => rest = &rest[at + part.len()..],
-                None => return Ok(false),
-            }
-        }
-        Ok(true)
-    }
-}
-
-/// Units for looking for a substring in `text`.
-pub(crate) fn search_cost(text: &str) -> u64 {
-    STEP + text.len() as u64 * 2
-}
-
-pub(crate) fn find(text: &str, part: &str) -> Option<usize> {
-    if part.len() > text.len() {
-        None
-    } else {
-        memchr::memmem::find(text.as_bytes(), part.as_bytes())
     }
 }
