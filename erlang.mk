@@ -67,9 +67,11 @@ eunit: dist build/test
 	@$(WITH_OTP) erl -noshell -pa $(STAGE)/ebin -pa build/test \
 		-eval 'halt(case eunit:test({dir, "build/test"}) of ok -> 0; _ -> 1 end).'
 
+# Of the broker's two large applications, only what we call. Their own warnings are not ours.
 build/broker.plt: build/broker
-	@$(WITH_OTP) dialyzer --build_plt --quiet --output_plt $@ \
-		--apps erts kernel stdlib rabbit_common prometheus cowboy > build/broker.plt.log || test -f $@
+	@$(WITH_OTP) dialyzer --build_plt --quiet --output_plt $@ --apps erts kernel stdlib rabbit_common prometheus cowboy \
+		"$(BROKER)"/plugins/rabbit-*/ebin/rabbit_binding.beam "$(BROKER)"/plugins/rabbit-*/ebin/rabbit_exchange*.beam \
+		"$(BROKER)"/plugins/rabbitmq_management-*/ebin/rabbit_mgmt_extension.beam > build/broker.plt.log || test -f $@
 
 lint-erlang: example-plugin build/test build/broker.plt
 	@for script in scripts/*.escript; do out=$$($(WITH_OTP) escript -s $$script) && test -z "$$out" || { echo "$$out"; exit 1; }; done

@@ -49,6 +49,7 @@ export const exchanges = () =>
     const declared = [];
     for (const bindings of BINDINGS) {
       for (const { name } of declared.splice(0)) await client.channel.deleteExchange(name);
+      /** @type {string[]} */
       const rates = [];
       for (const type of types.filter((type) => type !== 'x-jms-topic' || bindings <= MOST_JMS_BINDINGS)) {
         rates.push(figure((1000 * bindings) / (await elapsed(async () => declared.push(await tenants.exchange(type, bindings))))));

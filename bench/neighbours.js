@@ -14,8 +14,8 @@ import { Tenants, orders } from './tenants.js';
 export const isolation = () =>
   onBroker([], async (broker, client) => {
     const tenants = await new Tenants(client).listen();
-    const contenders = [];
-    for (const type of ['direct', 'json']) contenders.push({ exchange: await tenants.exchange(type, 1000), p99: /** @type {number[]} */ ([]) });
+    const exchanges = [await tenants.exchange('direct', 1000), await tenants.exchange('json', 1000)];
+    const contenders = exchanges.map((exchange) => ({ exchange, p99: /** @type {number[]} */ ([]) }));
     const body = orders(1000);
     for (const { exchange, p99 } of range(7).flatMap(() => contenders)) {
       const flood = spawn(process.execPath, [fileURLToPath(new URL('flood.js', import.meta.url)), broker.url, exchange.name], { stdio: ['pipe', 'pipe', 'inherit'] });

@@ -5,10 +5,9 @@ import { writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { run } from '../harness/process.js';
-import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, resource, useBroker, where, withClient } from './support.js';
+import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, hasPromtool, resource, useBroker, where, withClient } from './support.js';
 
 const ORDER = '{"total":"120.50","city":"Köln"}';
-const hasPromtool = (await run(['promtool', '--version'])).code === 0;
 
 describe('operations', BOUNDED, () => {
   const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management', 'rabbitmq_prometheus'] });
@@ -105,7 +104,7 @@ describe('operations', BOUNDED, () => {
     assert.ok(value('index_memory_bytes') > 0);
   });
 
-  test('the metrics pass promtool', { skip: !hasPromtool && !process.env.CI && 'promtool is not on PATH' }, async () => {
+  test('the metrics pass promtool', { skip: !hasPromtool && 'promtool is not on PATH' }, async () => {
     const checked = await run(['promtool', 'check', 'metrics'], {}, `${(await scrape()).join('\n')}\n`);
     assert.equal(checked.code, 0, checked.stderr);
   });

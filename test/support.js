@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { after, afterEach, before, beforeEach } from 'node:test';
 import { Broker, SERIES } from '../harness/broker.js';
 import { Client } from '../harness/client.js';
+import { run } from '../harness/process.js';
 
 export { PLUGIN, SERIES } from '../harness/broker.js';
 export { Client, inParallel, where } from '../harness/client.js';
@@ -10,6 +11,8 @@ export { eventually } from '../harness/process.js';
 
 export const BOUNDED = { timeout: 300_000 };
 export const atLeast = (series) => SERIES.localeCompare(series, 'en', { numeric: true }) >= 0;
+/** In CI its absence is a failure. */
+export const hasPromtool = Boolean(process.env.CI) || (await run(['promtool', '--version'])).code === 0;
 export const caseFile = (name) => readFileSync(new URL(`cases/${name}`, import.meta.url), 'utf8');
 export const range = (count) => Array.from({ length: count }, (_, n) => n);
 

@@ -6,7 +6,7 @@
          validate/2, merge_defaults/2, banner/2, run/2, output/2, formatter/0]).
 
 %% The behaviour's types are Elixir's, which Dialyzer cannot read here.
--dialyzer(no_behaviours).
+-dialyzer(no_undefined_callbacks).
 
 -type options() :: rabbit_json_cli:options().
 

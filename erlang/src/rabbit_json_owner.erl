@@ -124,7 +124,7 @@ handle_info(_Other, State) ->
     {noreply, State}.
 
 %% A crash report must not print a hundred thousand bindings.
--spec format_status(map()) -> map().
+-spec format_status(gen_server:format_status()) -> gen_server:format_status().
 format_status(#{state := #state{name = Name}} = Status) ->
     Status#{state := Name}.
 

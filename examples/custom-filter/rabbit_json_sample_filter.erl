@@ -13,7 +13,7 @@
                     {requires, rabbit_registry},
                     {enables, kernel_ready}]}).
 
--spec compile(term()) -> {ok, 0..100} | {error, string()}.
+-spec compile(term()) -> {ok, 0..100} | {error, iodata()}.
 compile(#{<<"percent">> := Percent}) when is_integer(Percent), Percent >= 0, Percent =< 100 ->
     {ok, Percent};
 compile(_Args) ->

@@ -119,7 +119,7 @@ pub(crate) fn instant(text: &str) -> Option<CompactString> {
 /// Unicode simple case folding.
 pub(crate) fn fold(text: &str) -> CompactString {
     if text.is_ascii() {
-        return CompactString::new(text).to_ascii_lowercase().into();
+        return CompactString::new(text).to_ascii_lowercase();
     }
     let folded =
         |c| unicode_case_mapping::case_folded(c).and_then(|code| char::from_u32(code.get()));
