@@ -1,7 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
-const managementUi = ['NAVIGATION', 'authorization_header', 'dispatcher_add', 'esc', 'partial_update', 'render'];
+const managementUi = ['NAVIGATION', 'authorization_header', 'dispatcher_add', 'esc', 'render', 'with_update'];
 
 export default [
   { ignores: ['build/', '**/target/'] },

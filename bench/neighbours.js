@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { inParallel, where } from '../harness/client.js';
-import { costly, zeros } from '../harness/costly.js';
+import { costly, noise, zeros } from '../harness/costly.js';
 import { elapsed, figure, median, onBroker, quantile, range, ratio, table } from './measure.js';
 import { Tenants, orders } from './tenants.js';
 
@@ -74,7 +74,7 @@ const DENSE = {
   'embedded JSON': [[where({ a: { $asJson: { b: 1 } } })], (size) => [list('"{}"', size)]],
   '1,000 paths on a wide object': [range(1000).map((n) => where({ [`k${n}`]: 1 })), (size) => [Object.fromEntries(range(Math.ceil(size / 10)).map((n) => [`k${n}`, 0]))]],
   '1,000 regexes': [range(1000).map((n) => where({ s: { $regex: `[cd]${n}` } })), (size) => [{ s: 'a'.repeat(size / 20) }]],
-  'a regex without a DFA': [[where({ s: { $regex: 'a[ab]{30}[cd]' } })], (size) => [{ s: range(size).map(() => 'ab'[Math.round(Math.random())]).join('') }]],
+  'a regex without a DFA': [[where({ s: { $regex: 'a[ab]{30}[cd]' } })], (size) => [{ s: noise(size) }]],
   'JMESPath': [[{ 'x-json-jmespath': "to_string(sort(a)) == ''" }], (size) => [list('1.5', size / 10)]],
   'headers and CEL': [[{ 'x-json-cel': 'size(headers) == 0' }], (size) => ['{}', { headers: Object.fromEntries(range(Math.min(5000, Math.ceil(size / 10))).map((n) => [`h${n}`, n])) }]],
   'an audience': [[where([])], (size) => ['{}', { headers: { 'x-json-audience': JSON.stringify({ $or: range(Math.min(3000, Math.ceil(size / 15))).map((n) => ({ labels: n })) }) } }]],

@@ -5,6 +5,6 @@ declare function dispatcher_add(
   add: (sammy: { get(route: string, show: (this: { params: Record<string, string> }) => void): void }) => void,
 ): void;
 declare function render(requests: Record<string, unknown>, template: string, tab: string): void;
-declare function partial_update(): void;
+declare function with_update(use: (html: string) => void): void;
 declare function authorization_header(): string;
 declare function esc(text: string): string;

@@ -1,11 +1,15 @@
 // Inputs past a limit, and products of sizes that are each allowed. The tests check how each ends;
 // the benchmark times them.
 
+import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { where } from './client.js';
 
 /** @param {number} count */
 export const zeros = (count) => `[${'0,'.repeat(count - 1)}0]`;
+
+/** `a` and `b` in an order that no DFA can learn. @param {number} length */
+export const noise = (length) => Buffer.from(createHash('shake128', { outputLength: length }).digest().map((byte) => 97 + (byte & 1))).toString();
 
 /** @param {number} count @param {(n: number) => unknown} make */
 const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
@@ -14,7 +18,7 @@ const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 /** @type {() => Message} */
 const longArray = () => [`{"a":${zeros(8_000_000)}}`];
 /** @type {() => Message} */
-const longString = () => [{ s: 'ab'.repeat(8_000_000) }];
+const longString = () => [{ s: noise(16_000_000) }];
 /** @type {() => Message} */
 const manyObjects = () => [`{"a":[${'{"b":[0]},'.repeat(1_500_000)}{}]}`];
 /** @type {() => Message} */

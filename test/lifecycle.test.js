@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { BOUNDED, Client, PLUGIN, atLeast, binding, counter, eventually, resource, useBroker, where, withClient, withoutHints } from './support.js';
+import { BOUNDED, Client, PLUGIN, atLeast, binding, counter, eventually, range, resource, storedUnchecked, useBroker, where, withClient, withoutHints } from './support.js';
 
 describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   const on = useBroker();
@@ -166,9 +166,19 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     assert.deepEqual((await withClient(broker, (client) => client.drain(faults))).slice(-2), ['{"a":1}', '{"a":2}']);
   });
 
-  test('stop_app and start_app', async () => {
+  // Having been enabled at run time above, the plugin now stops before the channels and queues.
+  test('stop_app under traffic, and start_app', async () => {
     const { routes } = await bound();
+    const busy = await on.client.exchange();
+    await on.client.subscribe(busy, where([]), { 'x-max-length': 1 });
+    const source = await on.client.queue({ 'x-message-ttl': 0, 'x-dead-letter-exchange': busy });
+    const publish = async (exchange, key) => {
+      for (;;) await Promise.all(range(50).map(() => on.client.publish(exchange, {}, { key })));
+    };
+    const traffic = Promise.allSettled([publish(busy), publish('', source)]);
     await on.broker.ctl('stop_app');
+    await traffic;
+    assert.doesNotMatch(on.broker.log, /shutdown_error/);
     await on.broker.ctl('start_app');
     await routes();
   });
@@ -178,6 +188,22 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     await on.broker.restart();
     await first.routes();
     await eventually(async () => assert.equal(await indexes(idle.exchange), '1'));
+  });
+
+  test("the broker's log can be routed by an exchange whose own index logs", async () => {
+    const { broker, client } = on;
+    const exchange = await client.exchange();
+    const queue = await client.subscribe(exchange, where({ $routingKey: 'warning' }));
+    await broker.eval(storedUnchecked(exchange, queue));
+    broker.configure('log.exchange = true');
+    await broker.restart();
+    await withClient(broker, async (reader) => {
+      await eventually(() => broker.eval(`{ok, _} = rabbit_exchange:lookup(${resource('exchange', 'amq.rabbitmq.log')})`));
+      await reader.channel.bindExchange(exchange, 'amq.rabbitmq.log', '#');
+      await broker.eval(`exit(rabbit_json_sup:owner(${resource('exchange', exchange)}), kill)`);
+      await eventually(async () => assert.match(String(await reader.drain(queue)), /skipping a stored binding/));
+      await reader.channel.deleteExchange(exchange);
+    });
   });
 
   test('migrating from Mnesia to Khepri under traffic', { skip: !atLeast('3.13') || atLeast('4.2') }, async () => {

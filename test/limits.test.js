@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { costly } from '../harness/costly.js';
+import { costly, noise } from '../harness/costly.js';
 import { BOUNDED, assertNoCrash, binding, counter, useBroker, where } from './support.js';
 
 const MAX_BODY = 17_000_000;
@@ -47,7 +47,7 @@ describe('limits', BOUNDED, () => {
     'bytes of JMESPath': [4096, (n) => ({ 'x-json-jmespath': `${'b || '.repeat(800)}a`.padEnd(n) }), '{"a":1}'],
     'levels of CEL': [32, (n) => ({ 'x-json-cel': nest('bool(', 'true', ')', n) }), '{}'],
     'bytes of CEL': [4096, (n) => ({ 'x-json-cel': `${'b || '.repeat(800)}true`.padEnd(n) }), '{}'],
-    'repetitions of a regex': [50, (n) => where({ a: { $regex: `\\w{${n > 50 ? 200 : n}}` } }), JSON.stringify({ a: 'é'.repeat(50) })],
+    'repetitions of a regex': [50, (n) => where({ a: { $regex: `\\w{${n > 50 ? 70 : n}}` } }), JSON.stringify({ a: 'é'.repeat(50) })],
   };
   for (const [name, [limit, args, body]] of Object.entries(filters)) {
     test(name, async () => {
@@ -89,8 +89,8 @@ describe('limits', BOUNDED, () => {
   });
 
   test('the work of one binding', async () => {
-    const send = (length) => outcome(where({ s: { $regex: 'a[ab]{30}[cd]|^x' } }), { s: 'x'.repeat(length) });
-    assert.deepEqual([await send(3_000_000), await send(3_200_000)], ['match', 'fault']);
+    const send = (length) => outcome(where({ s: { $regex: 'a[ab]{30}[cd]|x' } }), { s: `${noise(length)}x` });
+    assert.deepEqual([await send(3_200_000), await send(3_300_000)], ['match', 'fault']);
   });
 
   for (const { name, args, message, expect } of costly) {

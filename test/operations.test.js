@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { run } from '../harness/process.js';
-import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, hasPromtool, resource, useBroker, where, withClient } from './support.js';
+import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, hasPromtool, storedUnchecked, useBroker, where, withClient } from './support.js';
 
 const ORDER = '{"total":"120.50","city":"Köln"}';
 
@@ -93,6 +93,12 @@ describe('operations', BOUNDED, () => {
     assert.match(await failure('list_json_bindings', '-p', 'nowhere'), /no vhost/);
   });
 
+  test('the listing keeps names and filters on one harmless line', async () => {
+    const exchange = await on.client.exchange();
+    await on.client.channel.bindQueue(await on.client.queue({}, 'é\u001b[2J'), exchange, '', where('{\n\t"a": 1\n}'));
+    assert.ok((await on.broker.ctl('list_json_bindings', exchange)).endsWith('\té [2J\tindexed\t0\t0\t{ "a": 1 }'));
+  });
+
   test('the metrics', async () => {
     await on.client.exchange({}, 'json', 'odd"\\name');
     await eventually(async () => assert.match(String(await scrape()), /exchange="odd\\"\\\\name"/));
@@ -117,6 +123,7 @@ describe('operations', BOUNDED, () => {
     const routed = async () => [await client.routes(exchange, { n: 1 }), await client.routes(exchange, { n: 2 })];
     assert.equal((await json(...replace, '{ "n": 1 }')).result, 'unchanged');
     assert.match(await failure(...replace, '{"n":{"$gtt":1}}'), /did you mean \$gt\?/);
+    assert.match(await failure(...replace, 'n == 1', '--argument', 'cel'), /a whole name/);
     assert.deepEqual(await routed(), [true, false]);
     await on.broker.ctl(...replace, '{"n":2}');
     assert.deepEqual(await routed(), [false, true]);
@@ -132,10 +139,7 @@ describe('operations', BOUNDED, () => {
     const { broker, client } = on;
     const [exchange, queue] = [await client.exchange(), await client.queue()];
     assert.equal((await json('check_json_exchange')).result, 'ok');
-    const stored = `{binding, ${resource('exchange', exchange)}, <<>>, ${resource('queue', queue)}, []}`;
-    // As a node without the plugin does it. Mnesia validates in a pool of its own.
-    const unvalidated = `put({xtype_to_module, json}, rabbit_exchange_type_invalid), rabbit_db_binding:create(${stored}, fun(_, _) -> ok end)`;
-    assert.equal(await broker.eval(unvalidated), 'ok');
+    await broker.eval(storedUnchecked(exchange, queue));
     assert.equal((await json('resync_json_exchange', exchange)).result, 'ok');
     assert.equal(await counter(broker, exchange, 'resyncs'), 1);
     assert.match(await failure('check_json_exchange'), new RegExp(`'${exchange}'.*needs a filter`));

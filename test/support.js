@@ -51,6 +51,11 @@ export const withoutHints = (change) => `
   {ok, silent, Beam} = compile:forms(Silent), code:purge(silent), code:load_binary(silent, "", Beam),
   put({xtype_to_module, json}, silent), ${change}`;
 
+/** Erlang that stores a binding without a filter, as a node without the plugin would. */
+export const storedUnchecked = (exchange, queue) => `
+  put({xtype_to_module, json}, rabbit_exchange_type_invalid),
+  ok = rabbit_db_binding:create({binding, ${resource('exchange', exchange)}, <<>>, ${resource('queue', queue)}, []}, fun(_, _) -> ok end)`;
+
 export async function counter(broker, exchange, name) {
   const lookup = `rabbit_json_table:lookup(${resource('exchange', exchange)})`;
   return Number(await broker.eval(`[{index, _, _, Metrics, _}] = ${lookup}, rabbit_json_metrics:get(Metrics, ${name})`));

@@ -22,10 +22,11 @@ run(Arguments, #{vhost := VHost} = Options) ->
     rabbit_json_cli:call(Options, rabbit_json_admin, list, [VHost, rabbit_json_cli:which(Arguments)]).
 
 output(Result, Options) ->
-    Columns = fun(Row) ->
-                      [{Column, maps:get(atom_to_binary(Column), Row)} || Column <- [exchange, destination, status, matches, errors]]
-                          ++ [{filter, rabbit_json_cli:filter_text(Row)}]
-              end,
+    Cell = fun(filter, Row) -> rabbit_json_log:plain(rabbit_json_cli:filter_text(Row));
+              (Count, Row) when Count =:= matches; Count =:= errors -> maps:get(atom_to_binary(Count), Row);
+              (Text, Row) -> rabbit_json_log:plain(maps:get(atom_to_binary(Text), Row))
+           end,
+    Columns = fun(Row) -> [{Column, Cell(Column, Row)} || Column <- [exchange, destination, status, matches, errors, filter]] end,
     rabbit_json_cli:output(Result, Options, fun({ok, Rows}) -> {Rows, lists:map(Columns, Rows)} end).
 
 formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.Table'.

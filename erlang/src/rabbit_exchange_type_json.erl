@@ -13,7 +13,7 @@
                    [{description, "exchange type json"},
                     {mfa, {rabbit_json_plugin, start, []}},
                     {cleanup, {rabbit_json_plugin, stop, []}},
-                    {requires, rabbit_registry},
+                    {requires, [rabbit_registry, database]},
                     {enables, kernel_ready}]}).
 
 -type exchange() :: rabbit_types:exchange().

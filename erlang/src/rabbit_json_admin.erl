@@ -18,15 +18,20 @@
 exchange(Name) ->
     case rabbit_json_store:exchange(Name) of
         {ok, X} -> {ok, X};
-        not_found -> {error, text("there is no json ~ts", [rabbit_misc:rs(Name)])}
+        not_found -> {error, text("there is no json ~ts", [rabbit_json_log:name(Name)])}
     end.
 
 -spec contents(name()) -> {ok, #index{}, #{rabbit_json_nif:id() => rabbit_types:binding()}} | {error, binary()}.
 contents(Name) ->
-    case {exchange(Name), rabbit_json_owner:contents(Name)} of
-        {{error, _} = Error, _} -> Error;
-        {_, {Index, Bindings}} -> {ok, Index, Bindings};
-        {_, _Failure} -> {error, <<"the index is being rebuilt; try again">>}
+    try
+        {ok, Held} = rabbit_json_owner:index(Name),
+        {Index, Bindings} = rabbit_json_index:contents(Held),
+        {ok, Index, Bindings}
+    catch error:_ ->
+            case exchange(Name) of
+                {ok, _} -> {error, <<"the index is being rebuilt; try again">>};
+                {error, _} = Error -> Error
+            end
     end.
 
 -spec describe(rabbit_types:binding()) -> #{binary() => term()}.
@@ -68,7 +73,7 @@ resync(VHost, Which) ->
 
 -spec local_resync([name()]) -> [binary()].
 local_resync(Names) ->
-    [text("could not resync ~ts", [rabbit_misc:rs(Name)]) || Name <- Names, rabbit_json_owner:resync(Name) =:= unavailable].
+    [text("could not resync ~ts", [rabbit_json_log:name(Name)]) || Name <- Names, rabbit_json_owner:resync(Name) =:= unavailable].
 
 -spec check(rabbit_types:vhost() | all, which()) -> ok | {error, binary()}.
 check(VHost, Which) ->
@@ -82,8 +87,8 @@ local_problems(Names) ->
                 || Name <- Names,
                    {Filter, Destination} <- rabbit_json_table:customs(Name),
                    rabbit_json_filter:lookup(Filter) =:= unregistered],
-    [text("~ts has a binding of ~s ~0tp that cannot work: ~ts", [rabbit_misc:rs(Name), Kind, Destination, Cause])
-     || {Name, #resource{kind = Kind, name = Destination}, Cause} <- Invalid ++ Orphaned].
+    [text("~ts has a binding of ~ts that cannot work: ~ts", [rabbit_json_log:name(Name), rabbit_json_log:name(Destination), Cause])
+     || {Name, Destination, Cause} <- Invalid ++ Orphaned].
 
 -spec with_names(rabbit_types:vhost() | all, which(), fun(([name()]) -> T)) -> T | {error, binary()}.
 with_names(all, all, Job) ->

@@ -16,14 +16,12 @@ explain(Name, Message, Destination) ->
 
 %% The same for one binding that does not exist yet, or why it would be refused.
 -spec draft(rabbit_types:exchange(), rabbit_json_message:t(), #{binary() => term()}) -> map().
-draft(#exchange{name = Name, arguments = OfExchange} = X, Message, Json) ->
+draft(#exchange{name = Name} = X, Message, Json) ->
     Arguments = rabbit_json_arguments:to_table(Json),
     case rabbit_json_arguments:check_binding(X, Arguments) of
         ok ->
-            Router = rabbit_json_nif:new(OfExchange, rabbit_json_index:max_body_size()),
-            Id = erlang:unique_integer([positive, monotonic]),
-            _ = rabbit_json_nif:update(Router, [{Id, queue, <<>>, Arguments}], []),
-            Index = #index{name = Name, router = Router, metrics = rabbit_json_metrics:new(), owner = self()},
+            Binding = #binding{source = Name, key = <<>>, destination = rabbit_misc:r(Name, queue, <<>>), args = Arguments},
+            #index{router = Router} = Index = rabbit_json_index:private(X, [Binding]),
             {#{<<"bindings">> := [Row]}, _Text} = explain(Index, #{}, Message, all),
             ok = rabbit_json_nif:close(Router),
             Row;

@@ -6,7 +6,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([start_link/1, await/1, hint/3, resync/1, contents/1]).
+-export([start_link/1, await/1, hint/3, resync/1, index/1]).
 -export([init/1, handle_continue/2, handle_call/3, handle_cast/2, handle_info/2, format_status/1]).
 
 -define(WATCHDOG_MS, 500).
@@ -20,6 +20,8 @@
                 serials = rabbit_json_serials:new(1) :: rabbit_json_serials:t(),
                 %% Unbinds that wait for a gap to close.
                 held = [] :: [{pos_integer(), [rabbit_types:binding()], gen_server:from()}],
+                %% When the last listing began, in native time, and when the next may.
+                listed_at :: integer(),
                 rest_until :: integer()}).
 
 -type name() :: rabbit_exchange:name().
@@ -37,22 +39,23 @@ await(Name) -> call(Name, await).
 %% Returns once publishers on this node see the change.
 -spec hint(name(), pos_integer() | none, rabbit_json_hint:change()) -> ok.
 hint(Name, Serial, Change) ->
-    case {Change, rabbit_json_table:lookup(Name)} of
-        %% Nothing can be stale, and a boot must not wait for each build.
-        {created, []} -> gen_server:cast(rabbit_json_sup:owner(Name), {see, Serial});
-        _ -> retry_once(Name, {hint, Serial, Change})
-    end.
-
--spec retry_once(name(), term()) -> ok.
-retry_once(Name, Request) ->
-    _ = call(Name, Request) =:= unavailable andalso call(Name, Request),
+    _ = case {Change, rabbit_json_table:lookup(Name)} of
+            %% Nothing can be stale. At boot the sweeper builds the indexes, one at a time.
+            {created, []} -> rabbit:is_running() andalso gen_server:cast(rabbit_json_sup:owner(Name), {see, Serial});
+            _ -> call(Name, request(Serial, Change)) =:= unavailable andalso call(Name, request(Serial, Change))
+        end,
     ok.
 
--spec resync(name()) -> ok | failure().
-resync(Name) -> call(Name, {hint, none, unknown}).
+-spec request(pos_integer() | none, rabbit_json_hint:change()) -> tuple().
+request(Serial, {_, _} = Change) -> {hint, Serial, Change};
+request(Serial, created) -> {created, Serial};
+request(_Serial, _Change) -> {resync, erlang:monotonic_time()}.
 
--spec contents(name()) -> {#index{}, #{rabbit_json_nif:id() => rabbit_types:binding()}} | failure().
-contents(Name) -> call(Name, contents).
+-spec resync(name()) -> ok | failure().
+resync(Name) -> call(Name, request(none, unknown)).
+
+-spec index(name()) -> {ok, rabbit_json_index:t()} | failure().
+index(Name) -> call(Name, index).
 
 -spec call(name(), term()) -> term().
 call(Name, Request) ->
@@ -70,7 +73,7 @@ call(Name, Request) ->
 -spec init(name()) -> {ok, #state{}, {continue, build}}.
 init(Name) ->
     _ = erlang:send_after(?WATCHDOG_MS, self(), watchdog),
-    {ok, #state{name = Name, rest_until = now_ms()}, {continue, build}}.
+    {ok, #state{name = Name, listed_at = erlang:monotonic_time(), rest_until = now_ms()}, {continue, build}}.
 
 -spec handle_continue(build, #state{}) -> result().
 handle_continue(build, State) ->
@@ -79,25 +82,30 @@ handle_continue(build, State) ->
 -spec handle_call(term(), gen_server:from(), #state{}) -> result() | {reply, term(), #state{}}.
 handle_call(await, _From, State) ->
     {reply, ok, State};
-handle_call(contents, _From, #state{index = Index} = State) ->
-    {reply, rabbit_json_index:contents(Index), State};
+handle_call(index, _From, #state{index = Index} = State) ->
+    {reply, {ok, Index}, State};
 handle_call({hint, Serial, {bound, Bindings}}, From, #state{index = Index} = State) ->
-    Changed = rabbit_json_index:change(lists:filter(fun rabbit_json_store:has_binding/1, Bindings), [], Index),
+    ok = rabbit_json_index:change(lists:filter(fun rabbit_json_store:has_binding/1, Bindings), [], Index),
     ok = gen_server:reply(From, ok),
-    {noreply, see(Serial, State#state{index = Changed})};
+    {noreply, see(Serial, State)};
 %% To change a filter, clients bind the new one and then unbind the old. Had the first hint been
 %% lost, acting on the second would leave neither, so an unbind waits for all that came before.
 handle_call({hint, Serial, {unbound, Bindings}}, From, #state{held = Held} = State) ->
     Seen = see(Serial, State#state{held = [{Serial, Bindings, From} | Held]}),
     _ = lists:keymember(From, 3, Seen#state.held) andalso erlang:send_after(?GAP_MS, self(), {gap, From}),
     {noreply, Seen};
-handle_call({hint, Serial, Change}, From, #state{serials = Serials, held = Held} = State) ->
-    %% Khepri announces each exchange again when a node boots. One that is really new has started
-    %% its serials anew.
-    case Change =:= created andalso rabbit_json_serials:is_new(Serial, Serials) of
+%% Khepri announces each exchange again when a node boots. One that is really new has started its
+%% serials anew.
+handle_call({created, Serial}, From, #state{serials = Serials} = State) ->
+    case rabbit_json_serials:is_next(Serial, Serials) of
         true -> {reply, ok, see(Serial, State)};
-        false -> synchronise(State#state{held = [{1, [], From} | Held]})
-    end.
+        false -> handle_call({resync, erlang:monotonic_time()}, From, State)
+    end;
+%% One listing serves all the requests that were made before it began.
+handle_call({resync, AskedAt}, _From, #state{listed_at = ListedAt} = State) when AskedAt < ListedAt ->
+    {reply, ok, State};
+handle_call({resync, _AskedAt}, From, #state{held = Held} = State) ->
+    synchronise(State#state{held = [{1, [], From} | Held]}).
 
 -spec handle_cast({see, pos_integer()}, #state{}) -> result().
 handle_cast({see, Serial}, State) ->
@@ -134,37 +142,42 @@ see(Serial, #state{index = Index, serials = Earlier, held = Held} = State) ->
     Serials = rabbit_json_serials:see(Serial, Earlier),
     {Waiting, Due} = lists:partition(fun({S, _, _}) -> rabbit_json_serials:has_gap_before(S, Serials) end, Held),
     {Present, Absent} = lists:partition(fun rabbit_json_store:has_binding/1, lists:append([Bs || {_, Bs, _} <- Due])),
-    Changed = rabbit_json_index:change(Present, Absent, Index),
+    ok = rabbit_json_index:change(Present, Absent, Index),
     ok = release(Due),
-    State#state{index = Changed, serials = Serials, held = Waiting}.
+    State#state{serials = Serials, held = Waiting}.
 
 %% Makes the index equal to a listing of the store, building it if need be.
 -spec synchronise(#state{}) -> result().
 synchronise(#state{name = Name, index = Index, held = Held} = State) ->
-    Started = now_ms(),
+    {Started, ListedAt} = {now_ms(), erlang:monotonic_time()},
     %% Read first, so that whatever the listing misses has a later serial.
     Next = rabbit_json_store:next_serial(Name),
     case rabbit_json_store:exchange(Name) of
         {ok, X} ->
             Synchronised = case Index =/= undefined andalso rabbit_json_index:is_of(X, Index) of
-                               true -> repair(Name, Next, Index);
-                               false -> rabbit_json_index:build(X, fun() -> rabbit_json_store:bindings(Name) end)
+                               true ->
+                                   ok = repair(Name, Next, Index),
+                                   Index;
+                               false ->
+                                   ok = rabbit_json_index:drop(Index),
+                                   rabbit_json_index:build(X)
                            end,
             ok = release(Held),
             {noreply, State#state{index = Synchronised,
                                   serials = rabbit_json_serials:new(Next),
                                   held = [],
+                                  listed_at = ListedAt,
                                   rest_until = now_ms() + ?REST * (now_ms() - Started)}};
         not_found ->
             _ = rabbit_json_index:discard(Name),
             {stop, normal, State}
     end.
 
--spec repair(name(), pos_integer(), rabbit_json_index:t()) -> rabbit_json_index:t().
+-spec repair(name(), pos_integer(), rabbit_json_index:t()) -> ok.
 repair(Name, Next, Index) ->
     case rabbit_json_index:difference(rabbit_json_store:bindings(Name), Index) of
         {[], []} ->
-            Index;
+            ok;
         {Missing, Stale} ->
             ok = rabbit_json_index:count_resync(Index),
             %% A listing is not atomic, and can miss both forms of a filter that changes during it.
@@ -172,7 +185,7 @@ repair(Name, Next, Index) ->
                              true -> rabbit_json_index:difference(rabbit_json_store:bindings(Name), Index);
                              false -> {[], []}
                          end,
-            rabbit_json_index:change(lists:usort(Missing ++ Later), Stale, Index)
+            rabbit_json_index:change(Missing ++ Later, Stale, Index)
     end.
 
 -spec release([{term(), term(), gen_server:from()}]) -> ok.

@@ -36,7 +36,8 @@ is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key}
 rebind(#binding{args = Arguments} = Old, Filter, Options) ->
     Present = [Language || Language <- ?LANGUAGES, lists:keymember(Language, 1, Arguments)],
     case {Options, Present} of
-        {#{argument := Argument}, _} -> swap(Old, Argument, Filter);
+        {#{argument := <<"x-json-", _/binary>> = Argument}, _} -> swap(Old, Argument, Filter);
+        {#{argument := _}, _} -> {error, <<"--argument takes a whole name, such as x-json-cel">>};
         {_, []} -> swap(Old, hd(?LANGUAGES), Filter);
         {_, [Only]} -> swap(Old, Only, Filter);
         {_, _} -> {error, <<"the binding has several filters; name one with --argument">>}

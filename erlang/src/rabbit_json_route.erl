@@ -14,37 +14,57 @@
 -spec route(rabbit_types:exchange(), term()) -> [destination()].
 route(#exchange{name = Name} = X, Container) ->
     case rabbit_json_table:lookup(Name) of
-        [#index{metrics = Metrics} = Index] ->
-            case try match(Index, rabbit_json_message:from_broker(Container))
-                 catch Class:Reason:Stack -> crashed(Index, Container, rabbit_json_log:crash(Class, Reason, Stack))
-                 end of
-                closed ->
-                    route(X, Container);
-                [] ->
-                    ok = rabbit_json_metrics:add(Metrics, unmatched, 1),
-                    [];
-                Destinations ->
-                    ok = rabbit_json_metrics:add(Metrics, routed, 1),
-                    Destinations
-            end;
-        [] ->
-            await_index(X, Container)
+        [Index] -> route_by(Index, X, Container);
+        [] -> without_index(X, Container)
     end.
 
--spec await_index(rabbit_types:exchange(), term()) -> [destination()].
-await_index(#exchange{name = Name} = X, Container) ->
-    case rabbit_json_plugin:is_running() andalso rabbit_json_owner:await(Name) of
-        ok ->
+-spec route_by(#index{}, rabbit_types:exchange(), term()) -> [destination()].
+route_by(#index{metrics = Metrics} = Index, X, Container) ->
+    case try match(Index, rabbit_json_message:from_broker(Container))
+         catch Class:Reason:Stack -> crashed(Index, Container, rabbit_json_log:crash(Class, Reason, Stack))
+         end of
+        closed ->
             route(X, Container);
-        not_found ->
+        [] ->
+            ok = rabbit_json_metrics:add(Metrics, unmatched, 1),
             [];
-        unavailable ->
-            timer:sleep(?RETRY_MS),
-            route(X, Container);
+        Destinations ->
+            ok = rabbit_json_metrics:add(Metrics, routed, 1),
+            Destinations
+    end.
+
+-spec without_index(rabbit_types:exchange(), term()) -> [destination()].
+without_index(#exchange{name = Name} = X, Container) ->
+    case {rabbit_json_plugin:is_running(), rabbit_json_sup:can_be_awaited()} of
+        {true, true} ->
+            case rabbit_json_owner:await(Name) of
+                ok ->
+                    route(X, Container);
+                not_found ->
+                    [];
+                unavailable ->
+                    timer:sleep(?RETRY_MS),
+                    route(X, Container)
+            end;
+        {true, false} ->
+            route_by(private_index(X), X, Container);
         %% The caller remembers the type from before the plugin was disabled. It gets the error
         %% that any other would: confirming a message that went nowhere would lose it.
-        false ->
+        {false, _} ->
             rabbit_exchange_type_invalid:route(X, Container)
+    end.
+
+%% Kept by the calling process for as long as the exchange's serial stands.
+-spec private_index(rabbit_types:exchange()) -> #index{}.
+private_index(#exchange{name = Name} = X) ->
+    Version = {X, rabbit_json_store:next_serial(Name)},
+    case get({?MODULE, Name}) of
+        {Version, Index} ->
+            Index;
+        _ ->
+            Index = rabbit_json_index:private(X, rabbit_json_store:bindings(Name)),
+            _ = put({?MODULE, Name}, {Version, Index}),
+            Index
     end.
 
 -spec match(#index{}, message()) -> [destination()] | closed.
@@ -132,8 +152,8 @@ crashed(#index{name = Name, metrics = Metrics} = Index, Container, Crash) ->
     end.
 
 -spec unjudged(destination(), unicode:chardata()) -> unicode:chardata().
-unjudged(#resource{kind = Kind, name = Name}, Cause) ->
-    io_lib:format("a binding of ~s ~0tp could not be judged: ~ts", [Kind, Name, Cause]).
+unjudged(Destination, Cause) ->
+    ["a binding of ", rabbit_json_log:name(Destination), " could not be judged: ", Cause].
 
 -spec warn(#index{}, rabbit_json_metrics:topic(), message(), fun(() -> unicode:chardata())) -> ok.
 warn(Index, Topic, Message, Describe) ->

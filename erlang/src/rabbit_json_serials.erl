@@ -2,7 +2,7 @@
 %% hints about them arrive in any order, or never.
 -module(rabbit_json_serials).
 
--export([new/1, see/2, has_gap_before/2, is_new/2, check/2]).
+-export([new/1, see/2, has_gap_before/2, is_next/2, check/2]).
 
 -export_type([t/0]).
 
@@ -36,9 +36,9 @@ see(_Serial, Serials) ->
 has_gap_before(Serial, #serials{next = Next}) ->
     Next < Serial.
 
--spec is_new(pos_integer(), t()) -> boolean().
-is_new(Serial, #serials{next = Next}) ->
-    Serial >= Next.
+-spec is_next(pos_integer(), t()) -> boolean().
+is_next(Serial, #serials{next = Next}) ->
+    Serial =:= Next.
 
 %% Compares with the broker's next serial. A hint may still be on its way, so one is taken for lost
 %% only if it was issued before the previous check. A counter that fell was started anew.

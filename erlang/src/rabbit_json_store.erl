@@ -5,6 +5,8 @@
 
 -export([exchanges/0, exchange/1, next_serial/1, has_binding/1, bindings/1]).
 
+-define(ROUTES_BY_SOURCE, rabbit_khepri_route_by_source).
+
 -spec exchanges() -> [rabbit_exchange:name()].
 exchanges() ->
     [Name || #exchange{name = Name, type = ?TYPE} <- rabbit_exchange:list()].
@@ -33,14 +35,30 @@ has_binding(Binding) ->
 
 -spec bindings(rabbit_exchange:name()) -> [rabbit_types:binding()].
 bindings(Name) ->
-    rabbit_binding:list_for_source(Name).
+    %% On Khepri the broker's own listing reads the bindings of all exchanges. From 4.2 there is a
+    %% table by source, which is complete once a migration is.
+    case khepri() =:= enabled andalso ets:whereis(?ROUTES_BY_SOURCE) =/= undefined of
+        true -> lists:map(fun from_route/1, ets:lookup(?ROUTES_BY_SOURCE, Name));
+        false -> rabbit_binding:list_for_source(Name)
+    end.
+
+-spec from_route(tuple()) -> rabbit_types:binding().
+from_route({route_by_source, Name, Key, Destination, Arguments}) ->
+    #binding{source = Name, key = Key, destination = Destination, args = Arguments}.
 
 %% On Mnesia the broker's own functions run transactions, in a pool that recovery fills with
 %% callbacks that wait for us. The store can change while the node runs, so ask each time.
 -spec read(fun(() -> T), fun(() -> T)) -> T.
 read(FromMnesia, FromBroker) ->
-    case erlang:function_exported(rabbit_khepri, get_feature_state, 0)
-        andalso rabbit_khepri:get_feature_state() =/= disabled of
-        true -> FromBroker();
-        false -> FromMnesia()
+    case khepri() of
+        disabled -> FromMnesia();
+        _ -> FromBroker()
+    end.
+
+%% Whether Khepri is the store. Unlike `is_enabled', this does not wait for a migration.
+-spec khepri() -> enabled | disabled | state_changing.
+khepri() ->
+    case erlang:function_exported(rabbit_khepri, get_feature_state, 0) of
+        true -> rabbit_khepri:get_feature_state();
+        false -> disabled
     end.

@@ -2,7 +2,7 @@
 -module(rabbit_json_sup).
 -behaviour(supervisor).
 
--export([start_link/0, owner/1]).
+-export([start_link/0, owner/1, can_be_awaited/0]).
 -export([init/1]).
 
 -spec start_link() -> supervisor:startlink_ret().
@@ -18,6 +18,13 @@ owner(Name) ->
         {ok, Owner} -> Owner;
         {error, {already_started, Owner}} -> Owner
     end.
+
+%% Whether the caller can wait for an owner. At shutdown, a plugin that was enabled at run time stops
+%% before channels and queues do. And our own processes publish when the broker logs to an exchange.
+-spec can_be_awaited() -> boolean().
+can_be_awaited() ->
+    Ancestors = case get('$ancestors') of undefined -> []; Known -> Known end,
+    whereis(rabbit_json_sup_sup) =/= undefined andalso not lists:member(rabbit_json_sup_sup, Ancestors).
 
 -spec init([]) -> {ok, {supervisor:sup_flags(), [supervisor:child_spec()]}}.
 init([]) ->

@@ -19,6 +19,9 @@ pub struct Options {
     /// Print only how many were selected
     #[arg(short, long)]
     count: bool,
+    /// Take each file for one message, as binary and compressed bodies need, and print its name
+    #[arg(short, long)]
+    whole_files: bool,
     /// Print nothing, and stop at the first that is selected
     #[arg(short, long)]
     quiet: bool,
@@ -37,9 +40,14 @@ pub fn run(options: &Options) -> Result<u8> {
     let output = BufWriter::with_capacity(64 * 1024, std::io::stdout());
     let mut selection = Selection { options, filter, output, selected: 0, troubled: false };
     for file in files {
-        match input::open(file.as_ref()) {
-            Ok(input) => selection.file(file, Lines::new(input))?,
-            Err(error) => selection.complain(format_args!("{error:#}")),
+        let outcome = if options.whole_files {
+            input::bytes(file.as_ref()).map(|body| selection.whole_file(file, &body))
+        } else {
+            input::open(file.as_ref()).map(|input| selection.file(file, Lines::new(input)))
+        };
+        match outcome {
+            Ok(written) => written?,
+            Err(unopened) => selection.complain(format_args!("{unopened:#}")),
         }
     }
     if options.count && !options.quiet {
@@ -56,6 +64,15 @@ pub fn run(options: &Options) -> Result<u8> {
 impl Selection<'_> {
     fn is_done(&self) -> bool {
         self.options.quiet && self.selected > 0
+    }
+
+    fn whole_file(&mut self, name: &str, body: &[u8]) -> Result<()> {
+        self.settle(
+            Some(self.filter.matches_readable(&self.options.envelope.around(body))),
+            body,
+            name,
+            1,
+        )
     }
 
     fn file(&mut self, name: &str, mut lines: Lines) -> Result<()> {
@@ -82,11 +99,9 @@ impl Selection<'_> {
     /// A line of NDJSON that was cut short must not take the next one with it.
     fn salvage(&mut self, record: &[u8], name: &str, number: u64) -> Result<()> {
         let lines: Vec<_> = record.split_inclusive(|byte| *byte == b'\n').collect();
-        let broken = lines
-            .iter()
-            .skip(1)
-            .position(|line| stands_alone(line))
-            .map_or(lines.len(), |at| at + 1);
+        let is_ndjson =
+            lines[1..].iter().all(|line| stands_alone(line) || line.trim_ascii().is_empty());
+        let broken = if is_ndjson { 1 } else { lines.len() };
         self.settle(Some(Err(Stop::Unreadable)), &lines[..broken].concat(), name, number)?;
         (number..)
             .zip(lines)
@@ -111,7 +126,11 @@ impl Selection<'_> {
             Some(Ok(holds)) if holds != self.options.invert_match => {
                 self.selected += 1;
                 if !self.options.count && !self.options.quiet {
-                    self.output.write_all(record.trim_ascii_end())?;
+                    self.output.write_all(if self.options.whole_files {
+                        name.as_bytes()
+                    } else {
+                        record.trim_ascii_end()
+                    })?;
                     self.output.write_all(b"\n")?;
                 }
             }

@@ -58,6 +58,17 @@ fn a_broken_line_is_reported_and_costs_no_other() {
 }
 
 #[test]
+fn a_row_of_a_broken_document_is_not_a_document() {
+    assert_eq!(run(&[ABOVE_ONE], "{\"rows\":[\n{\"n\":2}\n],\"x\":}\n").1, "");
+}
+
+#[test]
+fn a_binary_body_is_a_whole_file() {
+    let cbor = ["-w", "--properties", r#"{"content_type":"application/cbor"}"#, ABOVE_ONE];
+    assert_eq!(run(&cbor, b"\xa1\x61n\x0a").1, "-\n");
+}
+
+#[test]
 fn a_refusal_has_a_caret() {
     let (code, _, errors) = run(&["check", r#"{"é":{"$gtt":1}}"#], "");
     assert!(

@@ -1,7 +1,7 @@
 //! The header with which a publisher narrows who gets a message.
 
 use crate::binding::Binding;
-use crate::budget::{Meter, Pause, Verdict, unless_paused};
+use crate::budget::Meter;
 use crate::content::Content;
 use crate::eval::Part;
 use crate::limits;
@@ -10,6 +10,7 @@ use crate::refusal::Refusal;
 use crate::subscription::json_text;
 use crate::syntax::{self, SUBSCRIBER_KEYS};
 use crate::value::{Literal, Members, Object, Value};
+use crate::verdict::{Pause, Verdict, unless_paused};
 
 pub(crate) const HEADER: &str = "x-json-audience";
 const COMPILE_COST_PER_BYTE: u64 = 120;

@@ -4,8 +4,8 @@
 //! it on a thread that may block. The *allowance* bounds one binding, which is unknown past it.
 
 use crate::limits;
+use crate::verdict::{Pause, Stop, Verdict, any};
 use std::cell::Cell;
-use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Units for one small step, such as testing a value or moving past an element.
@@ -23,60 +23,6 @@ pub struct Budget {
 impl Default for Budget {
     fn default() -> Self {
         Self { slice: u64::MAX, max_body_size: limits::DEFAULT_BODY_BYTES }
-    }
-}
-
-/// The call gave no answer and changed nothing; repeat it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pause {
-    /// It needs a larger [`Budget::slice`].
-    SliceSpent,
-    /// Other threads' parses hold too much memory just now.
-    Busy,
-}
-
-/// Why a test has no answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// It needs the body, which cannot be read.
-    Unreadable,
-    /// The binding passed [`limits::BINDING_WORK`].
-    WorkLimit,
-    /// A header or a value passed its limit of depth.
-    TooDeep,
-    /// The whole call has to be repeated.
-    Paused(Pause),
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Stop::Unreadable => "the body is unreadable",
-            Stop::WorkLimit => "the filter reached its limit of work",
-            Stop::TooDeep => "a value is nested too deeply",
-            Stop::Paused(_) => "the call was paused",
-        })
-    }
-}
-
-/// True, false or unknown.
-pub type Verdict = Result<bool, Stop>;
-
-/// Separates what ends the whole call from what only leaves one answer unknown.
-pub(crate) fn unless_paused<T>(result: Result<T, Stop>) -> Result<Result<T, Stop>, Pause> {
-    match result {
-        Err(Stop::Paused(pause)) => Err(pause),
-        other => Ok(other),
-    }
-}
-
-/// Repeats `call` until other threads leave it the memory.
-pub(crate) fn patiently<T>(mut call: impl FnMut() -> Result<T, Pause>) -> T {
-    loop {
-        match call() {
-            Ok(answer) => return answer,
-            Err(_) => std::thread::sleep(std::time::Duration::from_millis(5)),
-        }
     }
 }
 
@@ -163,46 +109,46 @@ impl Meter {
         self.parse_memory.set(own + bytes);
         Ok(())
     }
+
+    /// Runs `job`, and gives back the parse memory that it reserved.
+    pub fn with_own_parse_memory<R>(&self, job: impl FnOnce() -> R) -> R {
+        let before = self.parse_memory.get();
+        let answer = job();
+        self.release_parse_memory(before);
+        answer
+    }
+
+    #[inline]
+    fn release_parse_memory(&self, keep: usize) {
+        let freed = self.parse_memory.replace(keep) - keep;
+        if freed > 0 {
+            PARSE_MEMORY_IN_USE.fetch_sub(freed, Relaxed);
+        }
+    }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        if self.parse_memory.get() > 0 {
-            PARSE_MEMORY_IN_USE.fetch_sub(self.parse_memory.get(), Relaxed);
-        }
+        self.release_parse_memory(0);
     }
-}
-
-/// Three-valued `or`: one true settles it, whatever else is unknown.
-#[inline]
-pub(crate) fn any<T>(
-    items: impl IntoIterator<Item = T>,
-    mut test: impl FnMut(T) -> Verdict,
-) -> Verdict {
-    let mut verdict = Ok(false);
-    for item in items {
-        match test(item) {
-            Ok(false) => {}
-            settled @ (Ok(true) | Err(Stop::Paused(_))) => return settled,
-            unknown => verdict = unknown,
-        }
-    }
-    verdict
 }
 
 /// Like [`any`], over a part of the message: its size is the publisher's choice, so the loop
 /// itself is charged and ends with the allowance.
-#[inline]
+#[inline(always)]
 pub(crate) fn any_charged<T>(
     meter: &Meter,
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Verdict,
 ) -> Verdict {
-    let mut spent = Ok(());
-    let paid = items.into_iter().take_while(|_| {
-        spent = meter.charge(STEP);
-        spent.is_ok()
+    let mut spent = false;
+    let verdict = any(items, |item| match meter.charge(STEP * 3 / 2) {
+        Ok(()) => test(item),
+        Err(Stop::WorkLimit) => {
+            spent = true;
+            Ok(true)
+        }
+        Err(stop) => Err(stop),
     });
-    let verdict = any(paid, &mut test);
-    spent.and(verdict)
+    if spent { Err(Stop::WorkLimit) } else { verdict }
 }

@@ -1,10 +1,11 @@
 //! Ways of seeing a field as something else. The evaluator and the index both go through here.
 
 use crate::body::{Flaw, Parser};
-use crate::budget::{Meter, STEP, Stop, Verdict, any_charged};
+use crate::budget::{Meter, STEP, any_charged};
 use crate::message::Workspace;
 use crate::path::Field;
 use crate::value::{Members, Number, Value};
+use crate::verdict::{Stop, Verdict, any};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use simd_json::Tape;
@@ -48,9 +49,9 @@ fn any_of_many<'a>(
     test: &mut impl FnMut(Value<'a>) -> Verdict,
 ) -> Verdict {
     any_charged(meter, values, |value| match value {
-        Value::Array(array) if spreads => {
-            any_charged(meter, std::iter::once(*value).chain(array.iter()), &mut *test)
-        }
+        Value::Array(array) if spreads => any([true, false], |whole| {
+            if whole { test(*value) } else { any_charged(meter, array.iter(), &mut *test) }
+        }),
         _ => test(*value),
     })
 }
@@ -75,7 +76,9 @@ impl Cast {
         }
         any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
             (Self::Number, Value::Number(_)) => test(candidate, members),
-            (Self::Json, Value::String(text)) => embedded(text, meter, test),
+            (Self::Json, Value::String(text)) => {
+                meter.with_own_parse_memory(|| embedded(text, meter, test))
+            }
             (_, Value::String(text)) => {
                 meter.charge(STEP * 6 + text.len() as u64 * 5)?;
                 match self {

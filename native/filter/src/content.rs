@@ -1,10 +1,11 @@
 //! One message as the filters see it. Each part is read, and each field found, at most once.
 
 use crate::body::{Flaw, Parser, Unreadable};
-use crate::budget::{Budget, Meter, Stop, patiently, unless_paused};
+use crate::budget::{Budget, Meter};
 use crate::message::{Headers, Message, Workspace};
 use crate::path::{Field, Path, Root};
 use crate::value::{Members, Value};
+use crate::verdict::{Stop, patiently, unless_paused};
 use bumpalo::Bump;
 use foldhash::HashMap;
 use simd_json::{Node, Tape};

@@ -1,12 +1,13 @@
 //! The only definition of "matches".
 
-use crate::budget::{Meter, STEP, Verdict, any, any_charged};
+use crate::budget::{Meter, STEP, any_charged};
 use crate::cast::{self, any_candidate};
 use crate::content::Content;
 use crate::path::Field;
 use crate::predicate::{Condition, Predicate, Test};
 use crate::query::Failure;
 use crate::value::{Literal, Members, Value};
+use crate::verdict::{Verdict, any};
 
 /// What a predicate is applied to.
 pub(crate) trait Subject {

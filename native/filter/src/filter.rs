@@ -1,6 +1,6 @@
 //! A compiled filter: all that one binding asks of a message.
 
-use crate::budget::{Budget, Stop, Verdict};
+use crate::budget::Budget;
 use crate::content::{Content, ask};
 use crate::eval::Whole;
 use crate::message::Message;
@@ -8,6 +8,7 @@ use crate::path::Root;
 use crate::pattern::Regexes;
 use crate::predicate::Predicate;
 use crate::refusal::Refusal;
+use crate::verdict::{Stop, Verdict};
 use crate::{cel, jmespath, syntax};
 use smallvec::SmallVec;
 

@@ -60,10 +60,11 @@ mod stack;
 mod subscription;
 mod syntax;
 mod value;
+mod verdict;
 
 pub use binding::Binding;
 pub use body::Unreadable;
-pub use budget::{Budget, Pause, Stop};
+pub use budget::Budget;
 pub use explain::{Explanation, Outcome, Question, Reason, Row, diagnose, printable};
 pub use filter::{Filter, Language};
 pub use jmespath::search;
@@ -72,3 +73,4 @@ pub use refusal::Refusal;
 pub use router::{Batch, Census, Listed, Router, Routing, Snapshot, Status, Trouble};
 pub use subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
 pub use value::{Array, Literal, Number, Object, Value};
+pub use verdict::{Pause, Stop};

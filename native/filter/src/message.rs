@@ -1,7 +1,8 @@
 //! What the engine asks of a message. It asks for each part once, and only if a filter needs it.
 
-use crate::budget::{Meter, Stop};
+use crate::budget::Meter;
 use crate::value::{Array, Literal, Object, Value};
+use crate::verdict::Stop;
 use bumpalo::Bump;
 use std::borrow::Cow;
 

@@ -1,9 +1,10 @@
 //! Where a field is, and how to get there.
 
-use crate::budget::{STEP, Stop};
+use crate::budget::STEP;
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::value::{Members, Value};
+use crate::verdict::Stop;
 use compact_str::CompactString;
 use std::fmt;
 use std::rc::Rc;

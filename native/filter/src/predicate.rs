@@ -1,10 +1,11 @@
 //! The one representation of a filter: plain data, which can be evaluated, indexed and explained.
 
-use crate::budget::{Meter, STEP, Verdict, any_charged};
+use crate::budget::{Meter, STEP, any_charged};
 use crate::cast::Cast;
 use crate::path::Path;
 use crate::pattern::{Regex, Wildcard};
 use crate::value::{Literal, Value};
+use crate::verdict::Verdict;
 use crate::{cel, jmespath};
 use ipnet::IpNet;
 use std::cmp::Ordering;

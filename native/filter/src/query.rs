@@ -1,6 +1,6 @@
 //! What JMESPath and CEL share: their limits, their failures, and memory for computed values.
 
-use crate::budget::{Meter, STEP, Stop};
+use crate::budget::{Meter, STEP};
 use crate::limits;
 use crate::path::Path;
 use crate::pattern::Wildcard;
@@ -8,6 +8,7 @@ use crate::predicate::{Choices, Order, Predicate, Test};
 use crate::refusal::Refusal;
 use crate::stack;
 use crate::value::{Array, Literal, Members, Object, Value};
+use crate::verdict::Stop;
 use bumpalo::Bump;
 use compact_str::CompactString;
 use std::fmt;

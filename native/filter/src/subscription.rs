@@ -1,10 +1,11 @@
 //! The `x-json-` arguments of a binding or an exchange, to what they ask for or to a refusal.
 
-use crate::budget::{Meter, Stop};
+use crate::budget::Meter;
 use crate::filter::{Filter, Language};
 use crate::refusal::{Refusal, excerpt, suggest};
 use crate::syntax::{self, text};
 use crate::value::{Kind, Literal, Repeats, Value};
+use crate::verdict::Stop;
 use std::borrow::Cow;
 
 /// Arguments without this prefix are somebody else's.

@@ -1,4 +1,7 @@
 //! The NIFs that check arguments and change an exchange.
+//!
+//! They run on I/O schedulers, because huge bodies can fill the CPU ones. A hint would time out
+//! behind those, and a check would hold up Mnesia's transactions.
 
 use crate::amqp::with_arguments;
 use crate::{Exchange, Target, atoms};
@@ -17,7 +20,7 @@ fn compile(arguments: Term<'_>, audiences: bool) -> Result<Subscription, Refusal
     with_arguments(arguments, |arguments| Subscription::compile(arguments, audiences))
 }
 
-#[rustler::nif(schedule = "DirtyCpu")]
+#[rustler::nif(schedule = "DirtyIo")]
 fn check_exchange<'a>(env: Env<'a>, arguments: Term<'a>) -> Term<'a> {
     match with_arguments(arguments, has_audiences) {
         Ok(audiences) => (atoms::ok(), audiences).encode(env),
@@ -25,7 +28,7 @@ fn check_exchange<'a>(env: Env<'a>, arguments: Term<'a>) -> Term<'a> {
     }
 }
 
-#[rustler::nif(schedule = "DirtyCpu")]
+#[rustler::nif(schedule = "DirtyIo")]
 fn check_binding<'a>(env: Env<'a>, arguments: Term<'a>, exchange_arguments: Term<'a>) -> Term<'a> {
     match compile(arguments, with_arguments(exchange_arguments, has_audiences) == Ok(true)) {
         Ok(Subscription { custom: Some(custom), .. }) => {
@@ -42,7 +45,6 @@ fn new(exchange_arguments: Term<'_>, max_body_size: usize) -> ResourceArc<Exchan
     ResourceArc::new(Exchange { router, max_body_size })
 }
 
-// An I/O scheduler, so that a bind on another node does not time out behind huge bodies here.
 #[rustler::nif(schedule = "DirtyIo")]
 fn update<'a>(
     env: Env<'a>,

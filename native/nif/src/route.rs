@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The work that a normal scheduler does before the call moves to a dirty one. Units are priced
 /// for the worst input, so this stays under the millisecond that a NIF may take.
-const SLICE: u64 = 700_000;
+const SLICE: u64 = 500_000;
 const UNITS_PER_PERCENT: u64 = 10_000;
 
 #[rustler::nif]

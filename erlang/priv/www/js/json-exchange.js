@@ -90,6 +90,14 @@
     return [message, element('pre', [text.slice(0, start), element('mark', [fault || ' ']), text.slice(start + fault.length)])];
   }
 
+  /** The listing is not on the UI's timer, as it asks every node for every binding. */
+  function refreshListing() {
+    with_update((html) => {
+      const fresh = new DOMParser().parseFromString(html, 'text/html').getElementById('json-listing');
+      field('listing')?.replaceChildren(...(fresh?.childNodes ?? []));
+    });
+  }
+
   /** @type {Record<string, { output: string, act: () => Promise<Node[]> }>} */
   const buttons = {
     'json-explain': {
@@ -116,7 +124,7 @@
         if (!field('destination').value) throw new Error('Name the queue or exchange to bind.');
         const ends = `e/${esc(field('exchange').value)}/${field('kind').value}/${esc(field('destination').value)}`;
         await post(`bindings/${esc(field('vhost').value)}/${ends}`, { routing_key: '', arguments: draft() });
-        partial_update();
+        refreshListing();
         return [element('p', [`Bound ${field('destination').value}.`])];
       },
     },

@@ -23,7 +23,9 @@ pub(super) fn inflate<'m>(
         }
         if name.eq_ignore_ascii_case(b"deflate") {
             workspace.charge(bytes.len() as u64 * COST_PER_INPUT_BYTE)?;
-            return drain(ZlibDecoder::new(bytes), limit, workspace);
+            let mut rest = bytes;
+            let inflated = drain(ZlibDecoder::new(&mut rest), limit, workspace)?;
+            return if rest.is_empty() { Ok(inflated) } else { Err(Flaw::Compression) };
         }
     }
     Ok(bytes)

@@ -6,8 +6,8 @@ use crate::message::Workspace;
 use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
 
-/// For the densest text, `[0,0,...]`. Ordinary bodies take a fifth of this.
-pub(super) const COST_PER_BYTE: u64 = 6;
+/// For the worst text, such as nothing but stray bytes. Ordinary bodies take a tenth of this.
+pub(super) const COST_PER_BYTE: u64 = 8;
 pub(super) const MEMORY_PER_BYTE: usize = 19;
 const REPAIR_COST_PER_BYTE: u64 = 30;
 

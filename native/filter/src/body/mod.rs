@@ -9,9 +9,10 @@ mod repair;
 
 pub(crate) use json::syntax_error;
 
-use crate::budget::{Budget, Meter, Stop};
+use crate::budget::{Budget, Meter};
 use crate::limits;
 use crate::message::{Body, Message, Workspace};
+use crate::verdict::Stop;
 use serde::Serialize;
 use simd_json::{Buffers, Tape};
 use std::fmt;
@@ -107,8 +108,8 @@ impl Parser {
         tape: &mut Tape<'m>,
     ) -> Result<(), Flaw<'m>> {
         const SET_UP: u64 = 400;
-        // Three times the price, as the text may need repair and a second parse.
-        workspace.meter.charge(SET_UP + text.len() as u64 * json::COST_PER_BYTE * 3)?;
+        // Twice the price, as the text may need repair and a second parse.
+        workspace.meter.charge(SET_UP + text.len() as u64 * json::COST_PER_BYTE * 2)?;
         reserve(workspace.meter, text.len(), json::MEMORY_PER_BYTE)?;
         json::read(text, &mut Self::default().0, workspace, tape)
     }

@@ -40,7 +40,7 @@ fn lower(tree: &IdedExpr, depth: usize, regexes: &mut Regexes) -> Result<Expr, R
     let text = |text: &str| Expr::Literal(Literal::String(text.into()));
     Ok(match &tree.expr {
         ast::Expr::Literal(value) => Expr::Literal(literal(value)?),
-        ast::Expr::Ident(name) => match name.as_str() {
+        ast::Expr::Ident(name) => match name.trim_start_matches('.') {
             "headers" => Expr::Root(Root::Headers),
             "properties" => Expr::Root(Root::Properties),
             "routing_key" => Expr::Root(Root::RoutingKey),
@@ -76,6 +76,9 @@ fn lower(tree: &IdedExpr, depth: usize, regexes: &mut Regexes) -> Result<Expr, R
                         "quote the key",
                     ));
                 };
+                if members.iter().any(|(earlier, _)| *earlier == key) {
+                    return Err(Refusal::new("a map repeats a key", "give each key once"));
+                }
                 members.push((key, lower(&entry.value, depth + 1, regexes)?));
             }
             Expr::Map(members.into())

@@ -2,11 +2,12 @@
 
 use super::Expr;
 use super::functions::NO_OVERLOAD;
-use crate::budget::{STEP, Stop};
+use crate::budget::STEP;
 use crate::content::Content;
 use crate::path::Root;
 use crate::query::{Computed, Failure, Heap};
 use crate::value::Value;
+use crate::verdict::Stop;
 use bumpalo::Bump;
 use smallvec::SmallVec;
 

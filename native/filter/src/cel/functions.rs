@@ -102,6 +102,9 @@ impl Function {
         Ok(match (self, arguments) {
             (Equals | Differs, &[a, b]) => Bool(a.equals(b, meter)? == (self == Equals)),
             (Compare(order), &[Bool(a), Bool(b)]) => Bool(order.accepts(a.cmp(&b))),
+            (Compare(order), &[Num(a), Num(b)]) => {
+                Bool(a.partial_cmp(&b).is_some_and(|ordering| order.accepts(ordering)))
+            }
             (Compare(order), &[a, b]) => {
                 meter.charge(a.cost().min(b.cost()))?;
                 Bool(order.accepts(a.order(b).ok_or(NO_OVERLOAD)?))

@@ -8,7 +8,7 @@ use crate::predicate::{Condition, Test};
 use crate::refusal::nearest;
 use crate::value::{Kind, Literal, Members, Number, Value};
 
-/// A hint looks at no more members or elements than this in one place.
+/// A hint looks at no more members than this in one place, and ten times as many names or bytes.
 const GLANCE: usize = 200;
 
 fn operand(condition: &Condition) -> Option<&Literal> {
@@ -36,6 +36,7 @@ pub(super) fn for_miss(
         return misplaced(&condition.path, root, members);
     };
     match (operand(condition).map(Literal::value), *found) {
+        (_, Value::String(text)) if text.len() > GLANCE * 10 => lint::whole_literal(condition),
         (Some(Value::Number(_)), Value::String(text)) if Number::parse(text).is_some() => {
             Some("try $asNumber".into())
         }
@@ -50,9 +51,25 @@ pub(super) fn for_miss(
         {
             Some("the letter case differs; try $equalsIgnoreCase".into())
         }
+        (Some(Value::String(wanted)), Value::String(text))
+            if wanted != text && wanted.trim() == text.trim() =>
+        {
+            Some("they differ in white space".into())
+        }
+        (Some(Value::String(wanted)), Value::String(text))
+            if has_loose_accent(wanted) != has_loose_accent(text) =>
+        {
+            Some(
+                "only one of them has accents as separate characters; normalise both to NFC".into(),
+            )
+        }
         (Some(Value::Array(_)), Value::Array(_)) => None,
         _ => lint::whole_literal(condition),
     }
+}
+
+fn has_loose_accent(text: &str) -> bool {
+    text.contains(|c| ('\u{300}'..='\u{36f}').contains(&c))
 }
 
 /// Where a missing field probably is.

@@ -2,7 +2,6 @@
 
 use super::{hints, lint};
 use crate::body::Unreadable;
-use crate::budget::{Stop, Verdict};
 use crate::content::Content;
 use crate::eval::Whole;
 use crate::filter::{Filter, Language};
@@ -11,6 +10,7 @@ use crate::predicate::{Condition, Predicate};
 use crate::query::Failure;
 use crate::syntax::text::value_at;
 use crate::value::Value;
+use crate::verdict::{Stop, Verdict};
 use serde::Serialize;
 
 /// The condition that decided, and what the message had there.

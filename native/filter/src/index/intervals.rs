@@ -2,8 +2,9 @@
 //! end below it. No library offers one that shares structure between versions. Wide pages keep
 //! the cache misses few.
 
-use crate::budget::{Meter, STEP, Stop};
+use crate::budget::{Meter, STEP};
 use crate::value::Value;
+use crate::verdict::Stop;
 use smallvec::SmallVec;
 use std::sync::Arc;
 

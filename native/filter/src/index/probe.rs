@@ -1,10 +1,11 @@
 //! A probe is a way to read lookup keys out of a message.
 
 use super::intervals::{Bound, Interval};
-use crate::budget::{Meter, STEP, Stop, Verdict};
+use crate::budget::{Meter, STEP};
 use crate::cast::{self, Cast, any_candidate};
 use crate::path::{Field, Path};
 use crate::value::{Members, Value, hash};
+use crate::verdict::{Stop, Verdict};
 use ipnet::IpNet;
 use smallvec::SmallVec;
 use std::cmp::Ordering;

@@ -3,10 +3,11 @@
 use super::intervals::{Bound, Interval};
 use super::probe::{Probe, Reading, Readout};
 use super::{Branch, Branches, Child, Filed, Index, Node, signature};
-use crate::budget::{STEP, Stop};
+use crate::budget::STEP;
 use crate::content::Content;
 use crate::path::{Field, Root};
 use crate::small_map::SmallMap;
+use crate::verdict::Stop;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;

@@ -46,6 +46,12 @@ fn lower(ast: &Ast, depth: usize) -> Result<Expr, Refusal> {
         | Ast::ObjectValues { .. } => {
             let mut steps = Vec::new();
             chain(ast, depth, &mut steps)?;
+            if let [Expr::Not(_), Expr::Field(_), ..] = steps[..] {
+                return Err(Refusal::new(
+                    "!a.b means (!a).b, which is always null",
+                    "write !(a.b)",
+                ));
+            }
             Expr::Chain(steps.into())
         }
         Ast::Condition { predicate, then, .. } => {

@@ -1,13 +1,14 @@
 //! Regexes, bounded in what they cost to compile and to run.
 
-use crate::budget::{Meter, STEP, Verdict};
+use crate::budget::{Meter, STEP};
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::stack;
+use crate::verdict::{Stop, Verdict};
 use compact_str::CompactString;
 use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
-use regex_automata::{Input, meta};
+use regex_automata::{Input, hybrid, meta};
 use regex_syntax::ast::{self, Ast, ClassSetItem};
 use regex_syntax::hir::translate::TranslatorBuilder;
 use regex_syntax::hir::{Hir, HirKind, Look};
@@ -16,14 +17,18 @@ use std::fmt::Display;
 
 /// A DFA is tried up to this size. It needs no cache and has no bad inputs.
 const DFA_BYTES: usize = 48 * 1024;
+const DFA_COST_PER_BYTE: u64 = 3;
 /// What any other regex may keep for each thread that runs it.
 const CACHE_BYTES: usize = 256 * 1024;
+/// The states that one search of a long text may build before it gives up.
+const LAZY_BYTES: usize = 2 * 1024 * 1024;
 const NESTING: u32 = 64;
 
 #[derive(Debug)]
 enum Engine {
     Dfa(Box<dense::DFA<Vec<u32>>>),
-    General(meta::Regex),
+    /// The second is for texts on which the worst case of the first is too dear.
+    General(meta::Regex, Box<hybrid::dfa::DFA>),
 }
 
 #[derive(Debug)]
@@ -69,7 +74,16 @@ impl Regexes {
                 .dot_matches_new_line(options.contains('s'))
                 .build()
                 .translate(pattern, &tree);
-            let built = build(&hir.map_err(|error| malformed(error.kind()))?, room);
+            let hir = hir.map_err(|error| malformed(error.kind()))?;
+            // These can hold inside a character, where the library restarts: wrongly, and in quadratic time.
+            let inside = [Look::WordAsciiNegate, Look::WordStartHalfAscii, Look::WordEndHalfAscii];
+            if inside.into_iter().any(|look| hir.properties().look_set().contains(look)) {
+                return Err(Refusal::new(
+                    r"\B and half boundaries need Unicode mode",
+                    "remove (?-u)",
+                ));
+            }
+            let built = build(&hir, room);
             built
                 .filter(|(_, bytes)| *bytes <= room)
                 .map(|(regex, bytes)| (regex, bytes.max(least)))
@@ -150,7 +164,7 @@ fn build(hir: &Hir, room: usize) -> Option<(Regex, usize)> {
         // The NFA is gone afterwards, but counting it bounds the time to compile.
         let bytes = size_of_val(&dfa) + dfa.memory_usage() + nfa.memory_usage();
         return Some((
-            Regex { engine: Engine::Dfa(Box::new(dfa)), cost_per_byte: 3, prefix },
+            Regex { engine: Engine::Dfa(Box::new(dfa)), cost_per_byte: DFA_COST_PER_BYTE, prefix },
             bytes,
         ));
     }
@@ -161,9 +175,15 @@ fn build(hir: &Hir, room: usize) -> Option<(Regex, usize)> {
         .onepass(false)
         .dfa(false);
     let regex = meta::Builder::new().configure(general).build_from_hir(hir).ok()?;
-    let bytes = DFA_BYTES + regex.memory_usage();
+    let bytes = DFA_BYTES + regex.memory_usage() + nfa.memory_usage();
+    let lazy = hybrid::dfa::Config::new()
+        .cache_capacity(LAZY_BYTES)
+        .skip_cache_capacity_check(true)
+        .minimum_cache_clear_count(Some(0))
+        .unicode_word_boundary(true);
+    let lazy = hybrid::dfa::Builder::new().configure(lazy).build_from_nfa(nfa).ok()?;
     let cost_per_byte = positions(hir).saturating_add(4).saturating_mul(8);
-    Some((Regex { engine: Engine::General(regex), cost_per_byte, prefix }, bytes))
+    Some((Regex { engine: Engine::General(regex, Box::new(lazy)), cost_per_byte, prefix }, bytes))
 }
 
 /// How many places in the regex a search can be at, at once.
@@ -196,12 +216,20 @@ fn anchored_prefix(hir: &Hir) -> Option<CompactString> {
 
 impl Regex {
     pub fn is_match(&self, text: &str, meter: &Meter) -> Verdict {
-        meter.charge(self.cost_per_byte.saturating_mul(text.len() as u64 + STEP))?;
-        Ok(match &self.engine {
-            Engine::Dfa(dfa) => {
-                matches!(dfa.try_search_fwd(&Input::new(text).earliest(true)), Ok(Some(_)))
+        let input = Input::new(text).earliest(true);
+        match (
+            &self.engine,
+            meter.charge(self.cost_per_byte.saturating_mul(text.len() as u64 + STEP)),
+        ) {
+            (Engine::Dfa(dfa), Ok(())) => Ok(matches!(dfa.try_search_fwd(&input), Ok(Some(_)))),
+            (Engine::General(regex, _), Ok(())) => Ok(regex.is_match(input)),
+            // Few texts are the worst case. A fresh cache makes giving up depend on the text alone.
+            (Engine::General(_, lazy), Err(Stop::WorkLimit)) => {
+                meter.charge(LAZY_BYTES as u64 * 100 + text.len() as u64 * DFA_COST_PER_BYTE)?;
+                let found = lazy.try_search_fwd(&mut lazy.create_cache(), &input);
+                found.map(|found| found.is_some()).or(Err(Stop::WorkLimit))
             }
-            Engine::General(regex) => regex.is_match(text),
-        })
+            (_, Err(stop)) => Err(stop),
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! `$wildcard`, and the prefixes, suffixes and substrings that are special cases of it.
 
 use super::{find, search_cost};
-use crate::budget::{Meter, STEP, Verdict};
+use crate::budget::{Meter, STEP};
 use crate::refusal::Refusal;
+use crate::verdict::Verdict;
 use compact_str::CompactString;
 
 /// Literal parts with any run of characters between them.

@@ -1,6 +1,7 @@
 //! The writer's side of a router: what is bound, and where it is filed.
 
-use super::snapshot::{Entry, Snapshot};
+use super::entry::{Entry, Status};
+use super::snapshot::Snapshot;
 use crate::binding::Binding;
 use crate::filter::Filter;
 use crate::index::{Filing, Shared};
@@ -11,20 +12,7 @@ use crate::subscription::Subscription;
 use crate::value::hash;
 use foldhash::HashMap;
 use hashbrown::HashTable;
-use serde::Serialize;
 use std::sync::Arc;
-
-/// How a binding is routed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    /// Only messages that have its keys are tested.
-    Indexed,
-    /// Every message is tested.
-    Scanned,
-    /// It does not compile, so it matches nothing and every message is a fault.
-    Invalid,
-}
 
 /// One binding of a listing.
 pub struct Listed<T> {

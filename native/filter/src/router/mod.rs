@@ -2,10 +2,14 @@
 //! turns.
 
 mod catalog;
+mod entry;
+mod routing;
 mod snapshot;
 
-pub use catalog::{Batch, Listed, Status};
-pub use snapshot::{Census, Routing, Snapshot, Trouble};
+pub use catalog::{Batch, Listed};
+pub use entry::{Census, Status};
+pub use routing::{Routing, Trouble};
+pub use snapshot::Snapshot;
 
 use arc_swap::ArcSwap;
 use catalog::Catalog;

@@ -60,14 +60,17 @@ impl Compiler<'_> {
         }
     }
 
+    fn alternatives(&mut self, json: &Json, scope: Scope) -> Result<Predicate, Refusal> {
+        reject_lone_comment(json)?;
+        self.clauses(json, scope).map(Predicate::any)
+    }
+
     fn member(&mut self, member: &Member, scope: Scope) -> Result<Predicate, Refusal> {
         let value = &member.value;
         match member.name.as_str() {
             "$and" => self.clauses(value, scope).map(Predicate::all),
-            "$or" => self.clauses(value, scope).map(Predicate::any),
-            "$ne" | "$nor" => {
-                self.clauses(value, scope).map(|clauses| Predicate::any(clauses).negate())
-            }
+            "$or" => self.alternatives(value, scope),
+            "$ne" | "$nor" => self.alternatives(value, scope).map(Predicate::negate),
             "$not" => self.clause(value, scope).map(Predicate::negate),
             "$comment" => Ok(Predicate::always()),
             "$headers" | "$properties" | "$routingKey" if scope != Scope::Message => {
@@ -99,6 +102,23 @@ impl Compiler<'_> {
             Some(members) if operator::names_any(members) => self.operators(target, members),
             _ => target.equals(json),
         }
+    }
+}
+
+/// A comment always holds, so as an alternative it would take every message.
+fn reject_lone_comment(alternatives: &Json) -> Result<(), Refusal> {
+    let is_comment = |member: &&Member| member.name == "$comment";
+    let mut clauses = alternatives.elements().unwrap_or_default().iter().filter_map(Json::members);
+    let in_array = clauses
+        .find(|members| members.iter().all(|member| is_comment(&member)))
+        .and_then(<[_]>::first);
+    match in_array.or_else(|| alternatives.members()?.iter().find(is_comment)) {
+        Some(comment) => {
+            let hint = "put it beside a test, or outside the list";
+            Err(Refusal::new("a $comment is an alternative that always holds", hint)
+                .at(comment.offset))
+        }
+        None => Ok(()),
     }
 }
 

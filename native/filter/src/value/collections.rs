@@ -1,7 +1,8 @@
 //! Arrays and objects, wherever their contents are kept.
 
 use super::{Literal, Value};
-use crate::budget::{Meter, STEP, Stop};
+use crate::budget::{Meter, STEP};
+use crate::verdict::Stop;
 use simd_json::Node;
 use std::slice;
 
@@ -53,7 +54,7 @@ enum Elements<'a> {
 impl<'a> Iterator for Elements<'a> {
     type Item = Value<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Value<'a>> {
         match self {
             Self::Tape(rest) => rest.split_off(..extent(rest.first()?)).map(Value::on_tape),

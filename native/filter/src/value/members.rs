@@ -1,7 +1,8 @@
 //! Finds members of objects, without searching a large object once per filter.
 
 use super::{Object, Value, hash};
-use crate::budget::{Meter, STEP, Stop};
+use crate::budget::{Meter, STEP};
+use crate::verdict::Stop;
 use foldhash::HashMap;
 use hashbrown::HashTable;
 use std::cell::RefCell;

@@ -15,8 +15,9 @@ pub(crate) use members::Members;
 pub use number::Number;
 pub(crate) use print::Repeats;
 
-use crate::budget::{Meter, STEP, Stop, Verdict};
+use crate::budget::{Meter, STEP};
 use crate::limits;
+use crate::verdict::{Stop, Verdict};
 use simd_json::{Node, StaticNode};
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};

@@ -14,6 +14,14 @@ fn nest(open: &str, middle: &str, close: &str, levels: usize) -> String {
     format!("{}{middle}{}", open.repeat(levels), close.repeat(levels))
 }
 
+/// `a` and `b` in an order that no DFA can learn.
+fn noise(len: usize) -> String {
+    let states = std::iter::successors(Some(1u64), |state| {
+        Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1))
+    });
+    states.take(len).map(|state| if state >> 63 == 0 { 'a' } else { 'b' }).collect()
+}
+
 fn zeros(count: usize) -> String {
     format!("[{}0]", "0,".repeat(count - 1))
 }
@@ -143,7 +151,7 @@ fn values_are_compared_whole_up_to_their_limit() {
 
 #[test]
 fn products_of_allowed_sizes_end_as_unknown() {
-    let long = format!(r#"{{"a":{},"s":"{}"}}"#, zeros(500_000), "ab".repeat(2_500_000));
+    let long = format!(r#"{{"a":{},"s":"{}"}}"#, zeros(500_000), noise(5_000_000));
     let either = |clause: &str, count| format!(r#"{{"$or":[{}]}}"#, vec![clause; count].join(","));
     let costly = [
         (Language::Json, either(r#"{"a":{"$ne":0}},{"a":1}"#, 2000)),
@@ -165,6 +173,32 @@ fn products_of_allowed_sizes_end_as_unknown() {
         verdict.matches(&Publication { headers: Some(&headers), ..Publication::default() }),
         Err(Stop::WorkLimit)
     );
+}
+
+#[test]
+fn a_regex_with_a_dear_worst_case_still_judges_an_ordinary_long_text() {
+    let body = format!(r#"{{"s":"ERROR timeout {}"}}"#, "and so on ".repeat(1_000_000));
+    for (regex, expected) in [("^ERROR.{0,500}timeout", true), (r"\\bFATAL\\b.{0,200}disk", false)]
+    {
+        assert_eq!(
+            filter(&format!(r#"{{"s":{{"$regex":"{regex}"}}}}"#)).matches(&Publication::new(&body)),
+            Ok(expected)
+        );
+    }
+}
+
+#[test]
+fn embedded_json_gives_its_memory_back_between_parses() {
+    let router = router_of(
+        (0..60).map(|n| filter(&json!({"s": {"$asJson": {"a": {"$ne": n}}}}).to_string())),
+    );
+    let body = json!({"s": "{}".to_owned() + &" ".repeat(700_000)}).to_string();
+    // Were reservations to add up, the two would keep turning each other away.
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| assert_eq!(matched(&router, &Publication::new(&body)).len(), 60));
+        }
+    });
 }
 
 #[test]

@@ -1,0 +1,76 @@
+//! What a router's index holds, and counts of it.
+
+use crate::binding::Binding;
+use crate::filter::Filter;
+use crate::index::{Filed, Filing};
+use crate::small_map::SmallMap;
+use serde::Serialize;
+use std::sync::Arc;
+
+/// How a binding is routed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Only messages that have its keys are tested.
+    Indexed,
+    /// Every message is tested.
+    Scanned,
+    /// It does not compile, so it matches nothing and every message is a fault.
+    Invalid,
+}
+
+/// A filter and all the bindings that have it.
+pub(crate) struct Entry<T> {
+    pub id: u64,
+    pub filter: Filter,
+    pub bindings: SmallMap<u64, Arc<Binding<T>>>,
+    pub faults: bool,
+    pub filing: Filing,
+}
+
+impl<T> Clone for Entry<T> {
+    fn clone(&self) -> Self {
+        Self {
+            filter: self.filter.clone(),
+            bindings: self.bindings.clone(),
+            filing: self.filing.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<T> Filed for Entry<T> {
+    fn id(&self) -> u64 {
+        self.id
+    }
+
+    fn filing(&self) -> &Filing {
+        &self.filing
+    }
+}
+
+impl<T> Entry<T> {
+    pub fn status(&self) -> Status {
+        if self.filing.is_scanned() { Status::Scanned } else { Status::Indexed }
+    }
+}
+
+/// The number of bindings of each [`Status`], and an estimate of their memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Census {
+    pub indexed: usize,
+    pub scanned: usize,
+    pub invalid: usize,
+    pub bytes: usize,
+}
+
+impl Census {
+    pub(super) fn of(&mut self, status: Status) -> &mut usize {
+        match status {
+            Status::Indexed => &mut self.indexed,
+            Status::Scanned => &mut self.scanned,
+            Status::Invalid => &mut self.invalid,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Three-valued logic: the answers that a test can give, and the ways that it can give none.
+
+use std::fmt;
+
+/// The call gave no answer and changed nothing; repeat it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// It needs a larger [`crate::Budget::slice`].
+    SliceSpent,
+    /// Other threads' parses hold too much memory just now.
+    Busy,
+}
+
+/// Why a test has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It needs the body, which cannot be read.
+    Unreadable,
+    /// The binding passed [`crate::limits::BINDING_WORK`].
+    WorkLimit,
+    /// A header or a value passed its limit of depth.
+    TooDeep,
+    /// The whole call has to be repeated.
+    Paused(Pause),
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Stop::Unreadable => "the body is unreadable",
+            Stop::WorkLimit => "the filter reached its limit of work",
+            Stop::TooDeep => "a value is nested too deeply",
+            Stop::Paused(_) => "the call was paused",
+        })
+    }
+}
+
+/// True, false or unknown.
+pub type Verdict = Result<bool, Stop>;
+
+/// Separates what ends the whole call from what only leaves one answer unknown.
+pub(crate) fn unless_paused<T>(result: Result<T, Stop>) -> Result<Result<T, Stop>, Pause> {
+    match result {
+        Err(Stop::Paused(pause)) => Err(pause),
+        other => Ok(other),
+    }
+}
+
+/// Repeats `call` until other threads leave it the memory.
+pub(crate) fn patiently<T>(mut call: impl FnMut() -> Result<T, Pause>) -> T {
+    loop {
+        match call() {
+            Ok(answer) => return answer,
+            Err(_) => std::thread::sleep(std::time::Duration::from_millis(5)),
+        }
+    }
+}
+
+/// Three-valued `or`: one true settles it, whatever else is unknown.
+#[inline(always)]
+pub(crate) fn any<T>(
+    items: impl IntoIterator<Item = T>,
+    mut test: impl FnMut(T) -> Verdict,
+) -> Verdict {
+    let mut verdict = Ok(false);
+    for item in items {
+        match test(item) {
+            Ok(false) => {}
+            settled @ (Ok(true) | Err(Stop::Paused(_))) => return settled,
+            unknown => verdict = unknown,
+        }
+    }
+    verdict
+}
