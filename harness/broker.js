@@ -105,7 +105,6 @@ export class Broker {
       RABBITMQ_MNESIA_BASE: this.file('data'),
       RABBITMQ_PID_FILE: this.file('pid'),
       RABBITMQ_LOG_BASE: this.file('log'),
-      RABBITMQ_LOGS: '-',
     };
     mkdirSync(this.file('plugins'), { recursive: true });
     for (const folder of archives.map((path) => (path.startsWith('/') ? path : join(ROOT, path))).filter(existsSync)) {
@@ -133,6 +132,8 @@ export class Broker {
       `management.tcp.port = ${management}`,
       'prometheus.tcp.ip = 127.0.0.1',
       `prometheus.tcp.port = ${prometheus}`,
+      'log.console = true',
+      'log.file = false',
       config,
     ];
     writeFileSync(this.file('rabbitmq.conf'), `${lines.join('\n')}\n`);

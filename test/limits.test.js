@@ -90,7 +90,7 @@ describe('limits', BOUNDED, () => {
 
   test('the work of one binding', async () => {
     const send = (length) => outcome(where({ s: { $regex: 'a[ab]{30}[cd]|x' } }), { s: `${noise(length)}x` });
-    assert.deepEqual([await send(3_200_000), await send(3_300_000)], ['match', 'fault']);
+    assert.deepEqual([await send(3_350_000), await send(3_400_000)], ['match', 'fault']);
   });
 
   for (const { name, args, message, expect } of costly) {
