@@ -14,7 +14,8 @@ export const TYPES = {
   json: (name) => ({ key: name, args: where({ tenant: name, 'order.status': 'paid' }) }),
   topic: (name) => ({ key: `orders.${name}.paid` }),
   headers: (name) => ({ key: name, args: { 'x-match': 'all', tenant: name, status: 'paid' }, headers: { tenant: name, status: 'paid' } }),
-  'x-jms-topic': (name) => ({ key: 'orders', args: { rjms_erlang_selector: `{'=',{'ident',<<"tenant">>},<<"${name}">>}.` }, headers: { tenant: name } }),
+  // It keeps one selector for each key and queue, so the keys must differ.
+  'x-jms-topic': (name) => ({ key: name, args: { rjms_erlang_selector: `{'=',{'ident',<<"tenant">>},<<"${name}">>}.` }, headers: { tenant: name } }),
 };
 
 /** An order of about this many bytes, with the filtered fields at both ends. @param {number} bytes */
@@ -78,7 +79,7 @@ export class Tenants {
       else this.publisher?.publish(name, key, body(n), { headers });
     };
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`${type}: ${arrived} of ${count} arrived`)), 120_000);
+      const timer = setTimeout(() => reject(new Error(`${type}: ${arrived} of ${count} arrived`)), 30_000);
       this.arrived = () => {
         if (++arrived === count) resolve(clearTimeout(timer));
         else if (sent < count) publish();

@@ -14,7 +14,7 @@ export const SERIES = process.env.SERIES ?? '4.2.5';
  * @property {string[]} [plugins]  those that are enabled
  * @property {string} [config]  more lines for rabbitmq.conf
  * @property {string} [flags]  more arguments for the Erlang VM
- * @property {string[]} [archives]  folders of .ez files
+ * @property {Record<string, string>} [env]  more environment variables
  */
 
 /** What the nodes of one cluster share. */
@@ -81,7 +81,7 @@ export class Broker {
    * @param {Awaited<ReturnType<typeof freePorts>>} claim
    * @param {Options} options
    */
-  constructor(name, site, claim, { plugins = [PLUGIN], config = '', flags = '', archives = ['plugins', 'build/examples'] }) {
+  constructor(name, site, claim, { plugins = [PLUGIN], config = '', flags = '', env }) {
     const [amqp, distribution, management, prometheus, mqtt, stomp, firstOfCli, , lastOfCli] = claim.ports;
     this.site = site;
     this.claim = claim;
@@ -105,9 +105,10 @@ export class Broker {
       RABBITMQ_MNESIA_BASE: this.file('data'),
       RABBITMQ_PID_FILE: this.file('pid'),
       RABBITMQ_LOG_BASE: this.file('log'),
+      ...env,
     };
     mkdirSync(this.file('plugins'), { recursive: true });
-    for (const folder of archives.map((path) => (path.startsWith('/') ? path : join(ROOT, path))).filter(existsSync)) {
+    for (const folder of ['plugins', 'build/examples'].map((path) => join(ROOT, path)).filter(existsSync)) {
       for (const archive of readdirSync(folder).filter((file) => file.endsWith('.ez'))) {
         copyFileSync(join(folder, archive), this.file(`plugins/${archive}`));
       }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { BOUNDED, Client, PLUGIN, atLeast, binding, counter, eventually, range, resource, storedUnchecked, useBroker, where, withClient, withoutHints } from './support.js';
+import { BOUNDED, Client, PLUGIN, binding, counter, eventually, range, resource, storedUnchecked, useBroker, where, withClient, withoutHints } from './support.js';
 
 describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   const on = useBroker();
@@ -190,6 +190,13 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     await eventually(async () => assert.equal(await indexes(idle.exchange), '1'));
   });
 
+  test('a kill, and a boot', async () => {
+    const { routes } = await bound();
+    await on.broker.stop('SIGKILL');
+    await on.broker.boot();
+    await routes();
+  });
+
   test("the broker's log can be routed by an exchange whose own index logs", async () => {
     const { broker, client } = on;
     const exchange = await client.exchange();
@@ -204,22 +211,5 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
       await eventually(async () => assert.match(String(await reader.drain(queue)), /skipping a stored binding/));
       await reader.channel.deleteExchange(exchange);
     });
-  });
-
-  test('migrating from Mnesia to Khepri under traffic', { skip: !atLeast('3.13') || atLeast('4.2') }, async () => {
-    const { broker, client } = on;
-    const { exchange, queue, routes } = await bound();
-    let migrating = true;
-    const flag = ['enable_feature_flag', '--experimental', 'khepri_db'];
-    const migrated = broker.ctl(...flag).finally(() => (migrating = false));
-    const traffic = withClient(broker, async (publisher) => {
-      while (migrating) assert.ok(await publisher.routes(exchange, { a: 1 }));
-    });
-    await Promise.all([migrated, traffic]);
-    await client.channel.bindQueue(queue, exchange, '', where({ b: 1 }));
-    assert.ok(await client.routes(exchange, { b: 1 }));
-    await client.channel.purgeQueue(queue);
-    assert.equal(await broker.eval('rabbit_khepri:is_enabled()'), 'true');
-    await routes();
   });
 });

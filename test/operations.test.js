@@ -58,7 +58,7 @@ describe('operations', BOUNDED, () => {
     const explain = (body) => on.broker.api('POST', 'json-exchange/shop/orders/explain', body);
     const { status, body } = await explain({ payload: btoa('{"total":101}'), payload_encoding: 'base64', routing_key: 'k', properties: { headers: { tries: 4 } } });
     assert.deepEqual([status, body.matched, body.bindings[0].destination_type], [200, 3, 'queue']);
-    assert.equal((await explain({ payload: ORDER, draft: where({ city: 'Köln' }) })).body.draft.verdict, 'match');
+    assert.equal((await explain({ payload: ORDER, properties: [], draft: where({ city: 'Köln' }) })).body.draft.verdict, 'match');
     const { refusal } = (await explain({ payload: ORDER, draft: where({ a: { $gtt: 1 } }) })).body.draft;
     assert.deepEqual([refusal.offset, refusal.hint], [6, 'did you mean $gt?']);
 

@@ -85,7 +85,9 @@ answer(#exchange{name = Name} = X, Payload, Call) ->
                <<"base64">> -> rabbit_misc:b64decode_or_throw(Payload);
                _ -> throw({error, <<"payload_encoding must be string or base64">>})
            end,
-    Message = unwrap(rabbit_json_message:from_parts(Body, Field(properties, #{}, fun is_map/1), Field(routing_key, <<>>, fun is_binary/1))),
+    %% The management API itself writes an empty object as `[]'.
+    Properties = case Field(properties, [], fun is_map/1) of [] -> #{}; Given -> Given end,
+    Message = unwrap(rabbit_json_message:from_parts(Body, Properties, Field(routing_key, <<>>, fun is_binary/1))),
     {Explanation, _Text} = unwrap(rabbit_json_explain:explain(Name, Message, Field(destination, all, fun is_binary/1))),
     case Field(draft, none, fun is_map/1) of
         none -> Explanation;

@@ -130,8 +130,8 @@ console.log({ confirmed, ...counts, lost: lost.length, misrouted: misrouted.leng
 
 assert.deepEqual({ lost, misrouted, duplicated }, { lost: [], misrouted: [], duplicated: [] });
 assert.ok(confirmed > 1000 && counts.kills > 0 && counts.toggles > 0);
-// Each scheduler keeps buffers once it has parsed a large body.
-assert.ok(megabytes.plugin[2] < megabytes.plugin[1] + 10, 'the plugin grew');
+assert.ok(megabytes.plugin[2] < megabytes.plugin[0] + 1, 'the plugin grew');
+assert.ok(megabytes.resident[2] < megabytes.resident[1] * 1.5, 'the node grew');
 for (const node of nodes) {
   await node.ctl('check_json_exchange');
   assert.doesNotMatch(node.log, /routing crashed|initial call: rabbit_json_/);
