@@ -79,6 +79,7 @@ lint: lint-erlang node_modules ## Run the linters and the type checkers
 	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path native/fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	node_modules/.bin/eslint --max-warnings 0 .
+	node_modules/.bin/prettier --check --log-level warn '**/*.js'
 	node_modules/.bin/tsc
 	linters=$$($(TOOLCHAIN) linters)/bin && $$linters/shellcheck .ci/run scripts/*.sh && PATH=$$linters:$$PATH actionlint
 

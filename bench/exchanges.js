@@ -25,13 +25,21 @@ async function race(broker, tenants, exchanges, bytes) {
   for (const exchange of exchanges) {
     let count = 4;
     while ((await elapsed(() => tenants.send(exchange, body, count, window))) < TURN_MS * 0.7) count *= 2;
-    contenders.push({ exchange, count, cpu: /** @type {number[]} */ ([]), rate: /** @type {number[]} */ ([]), latency: /** @type {number[]} */ ([]) });
+    contenders.push({
+      exchange,
+      count,
+      cpu: /** @type {number[]} */ ([]),
+      rate: /** @type {number[]} */ ([]),
+      latency: /** @type {number[]} */ ([]),
+    });
   }
   for (const round of range(ROUNDS)) {
     for (const { exchange, count, ...samples } of round % 2 ? contenders.toReversed() : contenders) {
-      const send = async () => samples.rate.push((1000 * count) / (await elapsed(() => tenants.send(exchange, body, count, window))));
+      const send = async () =>
+        samples.rate.push((1000 * count) / (await elapsed(() => tenants.send(exchange, body, count, window))));
       samples.cpu.push((await cpu(broker, send)) / count);
-      for (let n = Math.min(100, count / 4); n > 0; n--) samples.latency.push(1000 * (await elapsed(() => tenants.send(exchange, body, 1, 1))));
+      for (let n = Math.min(100, count / 4); n > 0; n--)
+        samples.latency.push(1000 * (await elapsed(() => tenants.send(exchange, body, 1, 1))));
     }
   }
   return Object.fromEntries(contenders.map((contender) => [contender.exchange.type, contender]));
@@ -52,15 +60,29 @@ export const exchanges = () =>
       /** @type {string[]} */
       const rates = [];
       for (const type of types.filter((type) => type !== 'x-jms-topic' || bindings <= MOST_JMS_BINDINGS)) {
-        rates.push(figure((1000 * bindings) / (await elapsed(async () => declared.push(await tenants.exchange(type, bindings))))));
+        rates.push(
+          figure(
+            (1000 * bindings) / (await elapsed(async () => declared.push(await tenants.exchange(type, bindings)))),
+          ),
+        );
       }
       if (bindings >= 1000) rows.binds.push([figure(bindings), ...types.map((_, n) => rates[n] ?? 'not run')]);
       for (const [size, bytes] of Object.entries(BODIES)) {
         const result = await race(broker, tenants, declared, bytes);
-        const cells = (/** @type {(one: typeof result.json) => string} */ show) => [figure(bindings), size, ...types.map((type) => (result[type] ? show(result[type]) : 'not run'))];
+        const cells = (/** @type {(one: typeof result.json) => string} */ show) => [
+          figure(bindings),
+          size,
+          ...types.map((type) => (result[type] ? show(result[type]) : 'not run')),
+        ];
         rows.cpu.push([...cells((one) => figure(median(one.cpu))), ratio(result.json.cpu, result.direct.cpu)]);
-        rows.flow.push(cells((one) => `${figure(median(one.rate))}; ${figure(median(one.latency))}; ${figure(quantile(one.latency, 0.99))}`));
-        if (bytes === 1000) for (const [type, one] of Object.entries(result)) series[type].push([bindings, median(one.cpu)]);
+        rows.flow.push(
+          cells(
+            (one) =>
+              `${figure(median(one.rate))}; ${figure(median(one.latency))}; ${figure(quantile(one.latency, 0.99))}`,
+          ),
+        );
+        if (bytes === 1000)
+          for (const [type, one] of Object.entries(result)) series[type].push([bindings, median(one.cpu)]);
       }
     }
     mkdirSync('build', { recursive: true });
@@ -69,7 +91,9 @@ export const exchanges = () =>
     await broker.restart();
     const again = await Client.connect(broker);
     const json = declared.filter(({ type }) => type === 'json')[0];
-    const first = await elapsed(async () => (await again.routes(json.name, orders(1000)(9999))) || Promise.reject(new Error('not routed')));
+    const first = await elapsed(
+      async () => (await again.routes(json.name, orders(1000)(9999))) || Promise.reject(new Error('not routed')),
+    );
     await again.close();
     const names = types.map((type) => `\`${type}\``);
     return [

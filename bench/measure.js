@@ -23,7 +23,12 @@ export function ratio(ours, theirs) {
 }
 
 /** @param {string[]} columns @param {(string | number)[][]} rows */
-export const table = (columns, rows) => [`| ${columns.join(' | ')} |`, `|${'---|'.repeat(columns.length)}`, ...rows.map((row) => `| ${row.join(' | ')} |`)].join('\n');
+export const table = (columns, rows) =>
+  [
+    `| ${columns.join(' | ')} |`,
+    `|${'---|'.repeat(columns.length)}`,
+    ...rows.map((row) => `| ${row.join(' | ')} |`),
+  ].join('\n');
 
 /** Milliseconds. @param {() => Promise<unknown>} job */
 export async function elapsed(job) {
@@ -34,7 +39,11 @@ export async function elapsed(job) {
 
 /** Microseconds of CPU that all the broker's threads spend during `job`. @param {Broker} broker @param {() => Promise<unknown>} job */
 export async function cpu({ pid }, job) {
-  const now = () => readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')), 0);
+  const now = () =>
+    readdirSync(`/proc/${pid}/task`).reduce(
+      (sum, task) => sum + parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')),
+      0,
+    );
   const start = now();
   await job();
   return (now() - start) / 1000;
@@ -47,7 +56,10 @@ export async function cpu({ pid }, job) {
  * @param {(broker: Broker, client: Client) => Promise<T>} job
  */
 export async function onBroker(plugins, job) {
-  const broker = await Broker.start({ plugins: ['rabbitmq_json_exchange', ...plugins], flags: '+sbwt none +sbwtdcpu none +sbwtdio none' });
+  const broker = await Broker.start({
+    plugins: ['rabbitmq_json_exchange', ...plugins],
+    flags: '+sbwt none +sbwtdcpu none +sbwtdio none',
+  });
   const client = await Client.connect(broker);
   try {
     return await job(broker, client);

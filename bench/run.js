@@ -11,11 +11,16 @@ import { isolation, limits, schedulers } from './neighbours.js';
 const PAGE = 'docs/performance.md';
 
 /** @param {string[]} args */
-const engine = (...args) => async () => {
-  const { code, stdout, stderr } = await run([`${process.env.CARGO_TARGET_DIR ?? 'target'}/release/json-filter-bench`, ...args], { timeout: 900_000 });
-  assert.equal(code, 0, stderr);
-  return stdout.trim();
-};
+const engine =
+  (...args) =>
+  async () => {
+    const { code, stdout, stderr } = await run(
+      [`${process.env.CARGO_TARGET_DIR ?? 'target'}/release/json-filter-bench`, ...args],
+      { timeout: 900_000 },
+    );
+    assert.equal(code, 0, stderr);
+    return stdout.trim();
+  };
 
 /** @type {Record<string, () => Promise<string>>} */
 const TABLES = {
@@ -33,13 +38,19 @@ const TABLES = {
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TABLES);
-assert.ok(names.every((name) => name in TABLES), `the tables are: ${Object.keys(TABLES).join(' ')}`);
+assert.ok(
+  names.every((name) => name in TABLES),
+  `the tables are: ${Object.keys(TABLES).join(' ')}`,
+);
 for (const name of names) {
   const text = await TABLES[name]();
   console.log(`\n## ${name}\n\n${text}`);
   if (process.env.UPDATE_DOCS) {
     const marked = new RegExp(`(?<=<!-- ${name} -->\n)[^]*?(?=<!-- end -->)`);
-    writeFileSync(PAGE, readFileSync(PAGE, 'utf8').replace(marked, () => `${text}\n`));
+    writeFileSync(
+      PAGE,
+      readFileSync(PAGE, 'utf8').replace(marked, () => `${text}\n`),
+    );
     if (name === 'exchanges') copyFileSync('build/cost-by-bindings.svg', 'docs/cost-by-bindings.svg');
   }
 }

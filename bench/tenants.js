@@ -13,15 +13,36 @@ export const TYPES = {
   direct: (name) => ({ key: name }),
   json: (name) => ({ key: name, args: where({ tenant: name, 'order.status': 'paid' }) }),
   topic: (name) => ({ key: `orders.${name}.paid` }),
-  headers: (name) => ({ key: name, args: { 'x-match': 'all', tenant: name, status: 'paid' }, headers: { tenant: name, status: 'paid' } }),
+  headers: (name) => ({
+    key: name,
+    args: { 'x-match': 'all', tenant: name, status: 'paid' },
+    headers: { tenant: name, status: 'paid' },
+  }),
   // It keeps one selector for each key and queue, so the keys must differ.
-  'x-jms-topic': (name) => ({ key: name, args: { rjms_erlang_selector: `{'=',{'ident',<<"tenant">>},<<"${name}">>}.` }, headers: { tenant: name } }),
+  'x-jms-topic': (name) => ({
+    key: name,
+    args: { rjms_erlang_selector: `{'=',{'ident',<<"tenant">>},<<"${name}">>}.` },
+    headers: { tenant: name },
+  }),
 };
 
 /** An order of about this many bytes, with the filtered fields at both ends. @param {number} bytes */
 export function orders(bytes) {
-  const line = (/** @type {number} */ n) => ({ sku: `sku-${n}`, title: 'A thing that people buy', qty: 1 + (n % 5), price: 9.99 + (n % 100) });
-  const template = Buffer.from(JSON.stringify({ tenant: tenant(0), id: 1234567, placed: '2026-05-01', lines: range(Math.floor((bytes - 90) / 74)).map(line), order: { status: 'paid' } }));
+  const line = (/** @type {number} */ n) => ({
+    sku: `sku-${n}`,
+    title: 'A thing that people buy',
+    qty: 1 + (n % 5),
+    price: 9.99 + (n % 100),
+  });
+  const template = Buffer.from(
+    JSON.stringify({
+      tenant: tenant(0),
+      id: 1234567,
+      placed: '2026-05-01',
+      lines: range(Math.floor((bytes - 90) / 74)).map(line),
+      order: { status: 'paid' },
+    }),
+  );
   return (/** @type {number} */ n) => {
     const body = Buffer.from(template);
     body.write(tenant(n), '{"tenant":"'.length);

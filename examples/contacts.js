@@ -23,7 +23,7 @@ for (const contactType of ['email', 'phone', 'pigeon']) {
 await channel.waitForConfirms();
 
 for (const queue of Object.keys(filters)) {
-  for (let message; (message = await channel.get(queue, { noAck: true })); ) {
+  for (let message; (message = await channel.get(queue, { noAck: true }));) {
     console.log(`${queue.padEnd(8)} <- ${message.content}`);
   }
 }

@@ -9,7 +9,11 @@ const { publish, finish } = await scene('orders', {
   review: where({ messageType: SUBMITTED, 'message.total': { $asNumber: { $gt: 100 } } }),
 });
 
-for (const [orderId, tenant, total] of [['A1', 'acme', '20.00'], ['A2', 'acme', '120.50'], ['B1', 'globex', '1000.00']]) {
+for (const [orderId, tenant, total] of [
+  ['A1', 'acme', '20.00'],
+  ['A2', 'acme', '120.50'],
+  ['B1', 'globex', '1000.00'],
+]) {
   const envelope = { messageType: [SUBMITTED], headers: { TenantId: tenant }, message: { orderId, total } };
   publish(envelope, { contentType: 'application/vnd.masstransit+json' });
 }

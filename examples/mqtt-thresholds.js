@@ -9,8 +9,15 @@ const { channel, finish } = await scene('readings', {
 });
 await channel.bindExchange('readings', 'amq.topic', 'sensors.#');
 
-const sensor = await mqtt.connectAsync(process.env.MQTT_URL ?? 'mqtt://localhost', { username: 'guest', password: 'guest' });
-for (const [id, celsius, battery] of [['pump', 85.5, 0.9], ['door', 19, 0.05], ['fan', 40, 0.5]]) {
+const sensor = await mqtt.connectAsync(process.env.MQTT_URL ?? 'mqtt://localhost', {
+  username: 'guest',
+  password: 'guest',
+});
+for (const [id, celsius, battery] of [
+  ['pump', 85.5, 0.9],
+  ['door', 19, 0.05],
+  ['fan', 40, 0.5],
+]) {
   await sensor.publishAsync(`sensors/${id}/temperature`, JSON.stringify({ id, celsius, battery }), { qos: 1 });
 }
 await sensor.endAsync();

@@ -21,7 +21,11 @@ const { channel, finish } = await scene('records', {
 });
 
 const key = randomBytes(32);
-for (const [region, priority] of [['eu', 9], ['eu', 2], ['us', 9]]) {
+for (const [region, priority] of [
+  ['eu', 9],
+  ['eu', 2],
+  ['us', 9],
+]) {
   const record = { patient: { region, diagnosis: 'private' }, priority };
   const nonce = randomBytes(12);
   const cipher = createCipheriv('aes-256-gcm', key, nonce);

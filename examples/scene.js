@@ -29,7 +29,7 @@ export async function scene(exchange, bindings) {
       await channel.waitForConfirms();
       for (const queue of Object.keys(bindings)) {
         const bodies = [];
-        for (let message; (message = await channel.get(queue, { noAck: true })); ) bodies.push(String(message.content));
+        for (let message; (message = await channel.get(queue, { noAck: true }));) bodies.push(String(message.content));
         console.log(`${queue}: ${summarise(bodies)}`);
       }
       await connection.close();

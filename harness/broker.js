@@ -232,7 +232,11 @@ export class Broker {
   async api(method, path, body, login = 'guest:guest') {
     const response = await fetch(`http://127.0.0.1:${this.ports.management}/api/${path}`, {
       method,
-      headers: { 'content-type': 'application/json', connection: 'close', ...(login && { authorization: `Basic ${btoa(login)}` }) },
+      headers: {
+        'content-type': 'application/json',
+        connection: 'close',
+        ...(login && { authorization: `Basic ${btoa(login)}` }),
+      },
       body: typeof body === 'string' ? body : JSON.stringify(body),
     });
     const text = await response.text();

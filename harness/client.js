@@ -65,7 +65,8 @@ export class Client {
   /** Empties a queue, and returns the bodies as text. @param {string} queue */
   async drain(queue) {
     const bodies = [];
-    for (let message; (message = await this.channel.get(queue, { noAck: true })); ) bodies.push(message.content.toString());
+    for (let message; (message = await this.channel.get(queue, { noAck: true }));)
+      bodies.push(message.content.toString());
     return bodies;
   }
 

@@ -9,7 +9,12 @@ import { where } from './client.js';
 export const zeros = (count) => `[${'0,'.repeat(count - 1)}0]`;
 
 /** `a` and `b` in an order that no DFA can learn. @param {number} length */
-export const noise = (length) => Buffer.from(createHash('shake128', { outputLength: length }).digest().map((byte) => 97 + (byte & 1))).toString();
+export const noise = (length) =>
+  Buffer.from(
+    createHash('shake128', { outputLength: length })
+      .digest()
+      .map((byte) => 97 + (byte & 1)),
+  ).toString();
 
 /** @param {number} count @param {(n: number) => unknown} make */
 const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
@@ -26,12 +31,37 @@ const small = () => ['[1]'];
 
 /** @type {{ name: string, args: object, message: () => Message, expect: 'refused' | 'miss' | 'fault' }[]} */
 export const costly = [
-  { name: '4,000 ! in JMESPath', args: { 'x-json-jmespath': `${'!'.repeat(4000)}a` }, message: small, expect: 'refused' },
+  {
+    name: '4,000 ! in JMESPath',
+    args: { 'x-json-jmespath': `${'!'.repeat(4000)}a` },
+    message: small,
+    expect: 'refused',
+  },
   { name: '2,000 1+ in CEL', args: { 'x-json-cel': `${'1+'.repeat(2000)}1` }, message: small, expect: 'refused' },
-  { name: '2,000 Unicode regexes', args: where({ $or: many(2000, () => ({ s: { $regex: '\\w{9}' } })) }), message: small, expect: 'refused' },
-  { name: 'a regex of 10,000 classes, ignoring case', args: where({ s: { $regex: `(?i)${'\\pL'.repeat(10_000)}` } }), message: small, expect: 'refused' },
-  { name: '200 regexes that fold all of Unicode', args: where({ $or: many(200, () => ({ s: { $regex: '(?i)\\p{Any}' } })) }), message: small, expect: 'refused' },
-  { name: '[@,@][] piped 27 times', args: { 'x-json-jmespath': many(27, () => '[@,@][]').join(' | ') }, message: small, expect: 'fault' },
+  {
+    name: '2,000 Unicode regexes',
+    args: where({ $or: many(2000, () => ({ s: { $regex: '\\w{9}' } })) }),
+    message: small,
+    expect: 'refused',
+  },
+  {
+    name: 'a regex of 10,000 classes, ignoring case',
+    args: where({ s: { $regex: `(?i)${'\\pL'.repeat(10_000)}` } }),
+    message: small,
+    expect: 'refused',
+  },
+  {
+    name: '200 regexes that fold all of Unicode',
+    args: where({ $or: many(200, () => ({ s: { $regex: '(?i)\\p{Any}' } })) }),
+    message: small,
+    expect: 'refused',
+  },
+  {
+    name: '[@,@][] piped 27 times',
+    args: { 'x-json-jmespath': many(27, () => '[@,@][]').join(' | ') },
+    message: small,
+    expect: 'fault',
+  },
   {
     name: 'a body that inflates to 1 GB',
     args: where({ a: 1 }),
@@ -44,11 +74,36 @@ export const costly = [
     message: () => [Buffer.concat(Array(700_000).fill(gzipSync(''))), { contentEncoding: 'gzip' }],
     expect: 'fault',
   },
-  { name: '16 MB of 1e999, cut short', args: where({ a: 1 }), message: () => [`[${'1e999,'.repeat(2_600_000)}`], expect: 'fault' },
-  { name: '$in of 10,000 on 8 million elements', args: where({ a: { $in: many(10_000, (n) => n + 1) } }), message: longArray, expect: 'miss' },
-  { name: '$in of 5,000 arrays on 1.5 million', args: where({ 'a.b': { $in: many(5000, (n) => [n + 1]) } }), message: manyObjects, expect: 'fault' },
-  { name: '3,000 tests of 8 million elements', args: where({ $nor: many(3000, (n) => ({ a: n + 1 })) }), message: longArray, expect: 'fault' },
-  { name: '3,000 paths through 1.5 million objects', args: where({ $or: many(3000, (n) => ({ [`a.k${n}`]: 1 })) }), message: manyObjects, expect: 'fault' },
+  {
+    name: '16 MB of 1e999, cut short',
+    args: where({ a: 1 }),
+    message: () => [`[${'1e999,'.repeat(2_600_000)}`],
+    expect: 'fault',
+  },
+  {
+    name: '$in of 10,000 on 8 million elements',
+    args: where({ a: { $in: many(10_000, (n) => n + 1) } }),
+    message: longArray,
+    expect: 'miss',
+  },
+  {
+    name: '$in of 5,000 arrays on 1.5 million',
+    args: where({ 'a.b': { $in: many(5000, (n) => [n + 1]) } }),
+    message: manyObjects,
+    expect: 'fault',
+  },
+  {
+    name: '3,000 tests of 8 million elements',
+    args: where({ $nor: many(3000, (n) => ({ a: n + 1 })) }),
+    message: longArray,
+    expect: 'fault',
+  },
+  {
+    name: '3,000 paths through 1.5 million objects',
+    args: where({ $or: many(3000, (n) => ({ [`a.k${n}`]: 1 })) }),
+    message: manyObjects,
+    expect: 'fault',
+  },
   {
     name: '500 nested $elemMatch on 1.5 million objects',
     args: where({ $nor: many(500, (n) => ({ a: { $elemMatch: { b: { $elemMatch: { $gt: n } } } } })) }),
@@ -61,15 +116,30 @@ export const costly = [
     message: () => [{ s: JSON.stringify({ s: `{"a":${zeros(8_000_000)}}` }) }],
     expect: 'fault',
   },
-  { name: '500 regexes on a 16 MB string', args: where({ $or: many(500, (n) => ({ s: { $regex: `[cd]${n}` } })) }), message: longString, expect: 'fault' },
-  { name: 'a[ab]{30}[cd] on a 16 MB string', args: where({ s: { $regex: 'a[ab]{30}[cd]' } }), message: longString, expect: 'fault' },
+  {
+    name: '500 regexes on a 16 MB string',
+    args: where({ $or: many(500, (n) => ({ s: { $regex: `[cd]${n}` } })) }),
+    message: longString,
+    expect: 'fault',
+  },
+  {
+    name: 'a[ab]{30}[cd] on a 16 MB string',
+    args: where({ s: { $regex: 'a[ab]{30}[cd]' } }),
+    message: longString,
+    expect: 'fault',
+  },
   {
     name: '500 $equalsIgnoreCase on a 16 MB string',
     args: where({ $nor: many(500, (n) => ({ s: { $equalsIgnoreCase: `${n}` } })) }),
     message: () => [{ s: `é${'a'.repeat(16_000_000)}` }],
     expect: 'fault',
   },
-  { name: 'JMESPath sorts 8 million elements', args: { 'x-json-jmespath': 'sort(a)[0] > `0`' }, message: longArray, expect: 'fault' },
+  {
+    name: 'JMESPath sorts 8 million elements',
+    args: { 'x-json-jmespath': 'sort(a)[0] > `0`' },
+    message: longArray,
+    expect: 'fault',
+  },
   {
     name: 'CEL adds a 60 KB header 225 times',
     args: { 'x-json-cel': `${many(15, () => `(${many(15, () => 'k').join('+')})`).join('+')} == ''` },

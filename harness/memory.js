@@ -6,7 +6,10 @@ import { readFileSync } from 'node:fs';
 
 /** Megabytes of the process: `VmRSS` now, or `VmHWM` at its peak. @param {Broker} broker */
 export function residentMegabytes(broker, figure = 'VmRSS') {
-  return (Number(new RegExp(`${figure}:\\s+(\\d+)`).exec(readFileSync(`/proc/${broker.pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
+  return (
+    (Number(new RegExp(`${figure}:\\s+(\\d+)`).exec(readFileSync(`/proc/${broker.pid}/status`, 'utf8'))?.[1]) * 1024) /
+    1e6
+  );
 }
 
 /**

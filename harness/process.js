@@ -30,7 +30,10 @@ export function tethered(command, options) {
 /** A folder that is removed on `remove`, or else just after this process ends. */
 export function scratchFolder() {
   const path = mkdtempSync(join(tmpdir(), 'json-exchange-'));
-  const janitor = spawn('sh', ['-c', 'cat; sleep 1; rm -rf "$1"', 'sh', path], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+  const janitor = spawn('sh', ['-c', 'cat; sleep 1; rm -rf "$1"', 'sh', path], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
   janitor.unref();
   return { path, remove: () => void janitor.stdin.end() };
 }
@@ -44,8 +47,11 @@ export function scratchFolder() {
  */
 export function run([file, ...args], options = {}, input = '') {
   return new Promise((resolve) => {
-    const child = execFile(file, args, { timeout: 120_000, maxBuffer: 1 << 28, ...options, encoding: 'utf8' }, (error, stdout, stderr) =>
-      resolve({ code: error ? Number(error.code) || -1 : 0, stdout, stderr }),
+    const child = execFile(
+      file,
+      args,
+      { timeout: 120_000, maxBuffer: 1 << 28, ...options, encoding: 'utf8' },
+      (error, stdout, stderr) => resolve({ code: error ? Number(error.code) || -1 : 0, stdout, stderr }),
     );
     child.stdin?.on('error', () => {}).end(input);
   });
@@ -54,7 +60,9 @@ export function run([file, ...args], options = {}, input = '') {
 /** @param {number} port @returns {Promise<import('node:net').Server | undefined>} */
 function occupy(port) {
   return new Promise((resolve) => {
-    const server = createServer().unref().once('error', () => resolve(undefined));
+    const server = createServer()
+      .unref()
+      .once('error', () => resolve(undefined));
     server.listen(port, '127.0.0.1', () => resolve(server));
   });
 }

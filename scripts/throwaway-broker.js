@@ -4,13 +4,22 @@ import { spawnSync } from 'node:child_process';
 import { Broker, PLUGIN, SERIES } from '../harness/broker.js';
 
 const [program] = process.argv.slice(2);
-const EXTRAS = ['rabbitmq_management', 'rabbitmq_prometheus', 'rabbitmq_mqtt', 'rabbitmq_stomp', 'rabbitmq_json_sample_filter'];
+const EXTRAS = [
+  'rabbitmq_management',
+  'rabbitmq_prometheus',
+  'rabbitmq_mqtt',
+  'rabbitmq_stomp',
+  'rabbitmq_json_sample_filter',
+];
 
 console.log(`Starting RabbitMQ ${SERIES} ...`);
 const broker = await Broker.start({ plugins: program ? [PLUGIN] : [PLUGIN, ...EXTRAS] });
 
 if (program) {
-  const { status } = spawnSync(process.execPath, [program], { env: { ...process.env, AMQP_URL: broker.url }, stdio: 'inherit' });
+  const { status } = spawnSync(process.execPath, [program], {
+    env: { ...process.env, AMQP_URL: broker.url },
+    stdio: 'inherit',
+  });
   await broker.destroy();
   process.exitCode = status ?? 1;
 } else {

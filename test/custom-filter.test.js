@@ -10,7 +10,12 @@ describe('custom filters', BOUNDED, () => {
 
   async function scene() {
     const exchange = await on.client.exchange();
-    const bindings = { all: { ...sample(100), ...where({ a: 1 }) }, none: { ...sample(0), ...where({ a: 1 }) }, plain: where([]), faults: { 'x-json-faults': true } };
+    const bindings = {
+      all: { ...sample(100), ...where({ a: 1 }) },
+      none: { ...sample(0), ...where({ a: 1 }) },
+      plain: where([]),
+      faults: { 'x-json-faults': true },
+    };
     const queues = {};
     for (const [name, args] of Object.entries(bindings)) queues[name] = await on.client.subscribe(exchange, args);
     const reached = (body, options) =>
@@ -37,7 +42,10 @@ describe('custom filters', BOUNDED, () => {
     const [exchange, queue] = [await on.client.exchange(), await on.client.queue()];
     const refusal = (args) => on.client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
     assert.match(await refusal({ 'x-json-custom': '{"name":"rabbit_json_sample_filter"}' }), /is not registered/);
-    assert.match(await refusal({ 'x-json-custom': JSON.stringify({ name: '名'.repeat(300) }) }), /^[ -~]+enable its plugin on every node$/);
+    assert.match(
+      await refusal({ 'x-json-custom': JSON.stringify({ name: '名'.repeat(300) }) }),
+      /^[ -~]+enable its plugin on every node$/,
+    );
     assert.match(await refusal(sample(101)), /refused its args; write \{"percent"/);
   });
 

@@ -11,8 +11,13 @@ import { BOUNDED, PLUGIN, hasPromtool, useBroker, where } from './support.js';
 
 const PAGES = readdirSync(`${ROOT}/docs`).filter((name) => name.endsWith('.md'));
 const read = (page) => readFileSync(resolve(ROOT, 'docs', page), 'utf8');
-const blocks = (page, kind) => [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n([^]*?)^\`\`\``, 'gm'))].map((match) => match[1]);
-const cells = (line) => line.split(/(?<!\\)\|/).slice(1, -1).map((cell) => cell.trim().replaceAll('\\|', '|'));
+const blocks = (page, kind) =>
+  [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n([^]*?)^\`\`\``, 'gm'))].map((match) => match[1]);
+const cells = (line) =>
+  line
+    .split(/(?<!\\)\|/)
+    .slice(1, -1)
+    .map((cell) => cell.trim().replaceAll('\\|', '|'));
 const code = (cell) => /^(`+) ?(.*?) ?\1$/.exec(cell)?.[2];
 
 function* examples(page) {
@@ -23,7 +28,13 @@ function* examples(page) {
     const column = heading.findIndex((cell) => code(cell)?.startsWith('x-json-'));
     for (const row of column < 0 ? [] : rows) {
       for (const [n, expect] of row.entries()) {
-        const example = { ...sample, argument: code(heading[column]), text: code(row[column]), body: code(heading[n]) ?? sample.body, expect };
+        const example = {
+          ...sample,
+          argument: code(heading[column]),
+          text: code(row[column]),
+          body: code(heading[n]) ?? sample.body,
+          expect,
+        };
         if (['match', 'miss', 'refused'].includes(expect)) yield example;
       }
     }
@@ -33,12 +44,26 @@ function* examples(page) {
 /** The same document with each array, or else each string, grown to share a megabyte. */
 function enlarged(body) {
   const size = 1_000_000 / body.length;
-  const grow = (wanted, repeat) => JSON.stringify(JSON.parse(body), (_, value) => (wanted(value) ? repeat(value) : value));
-  return [grow(Array.isArray, (list) => Array(Math.ceil(size * 6)).fill(list).flat()), grow((value) => typeof value === 'string', (text) => text.repeat(size * 6))];
+  const grow = (wanted, repeat) =>
+    JSON.stringify(JSON.parse(body), (_, value) => (wanted(value) ? repeat(value) : value));
+  return [
+    grow(Array.isArray, (list) =>
+      Array(Math.ceil(size * 6))
+        .fill(list)
+        .flat(),
+    ),
+    grow(
+      (value) => typeof value === 'string',
+      (text) => text.repeat(size * 6),
+    ),
+  ];
 }
 
 describe('the manual', BOUNDED, () => {
-  const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_json_sample_filter'], config: blocks('operations.md', 'ini').join('\n') });
+  const on = useBroker({
+    plugins: [PLUGIN, 'rabbitmq_json_sample_filter'],
+    config: blocks('operations.md', 'ini').join('\n'),
+  });
 
   for (const page of PAGES.filter((name) => !examples(name).next().done)) {
     test(page, async () => {
@@ -46,11 +71,18 @@ describe('the manual', BOUNDED, () => {
       for (const { argument, text, body, options, subscriber, expect } of examples(page)) {
         const { destination, labels } = JSON.parse(subscriber);
         const isAudience = argument === 'x-json-audience';
-        const [exchange, queue] = [await client.exchange({ 'x-json-audiences': isAudience }), await client.queue({ 'x-max-length': 1 }, destination)];
+        const [exchange, queue] = [
+          await client.exchange({ 'x-json-audiences': isAudience }),
+          await client.queue({ 'x-max-length': 1 }, destination),
+        ];
         const args = isAudience ? { ...where([]), 'x-json-labels': labels } : { [argument]: text };
         const refusal = await client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
         const publish = isAudience ? { headers: { [argument]: text } } : JSON.parse(options);
-        assert.equal(refusal ? 'refused' : (await client.routes(exchange, body, publish)) ? 'match' : 'miss', expect, `${text} on ${body}`);
+        assert.equal(
+          refusal ? 'refused' : (await client.routes(exchange, body, publish)) ? 'match' : 'miss',
+          expect,
+          `${text} on ${body}`,
+        );
 
         if (!body.includes('\n')) continue;
         const faults = await client.subscribe(exchange, { 'x-json-faults': true });
@@ -66,10 +98,20 @@ describe('the manual', BOUNDED, () => {
     for (const [queue, filter] of Object.entries({ eu: { region: 'eu' }, review: { total: { $gt: 100 } } })) {
       await client.channel.bindQueue(await client.queue({}, queue), 'orders', '', where(filter));
     }
-    await broker.eval('[rabbit_exchange:delete(X, false, <<>>) || {resource, _, _, Name} = X <- rabbit_json_store:exchanges(), Name =/= <<"orders">>]');
-    const programs = [dirname(broker.wrapper('rabbitmqctl')), resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', 'release')];
-    const options = { cwd: broker.folder, env: { ...process.env, PATH: [...programs, process.env.PATH].join(delimiter) } };
-    for (const [, command, shown] of blocks('debugging.md', 'console').join('').matchAll(/^\$ (.*)\n((?:[^$].*\n)*)/gm)) {
+    await broker.eval(
+      '[rabbit_exchange:delete(X, false, <<>>) || {resource, _, _, Name} = X <- rabbit_json_store:exchanges(), Name =/= <<"orders">>]',
+    );
+    const programs = [
+      dirname(broker.wrapper('rabbitmqctl')),
+      resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', 'release'),
+    ];
+    const options = {
+      cwd: broker.folder,
+      env: { ...process.env, PATH: [...programs, process.env.PATH].join(delimiter) },
+    };
+    for (const [, command, shown] of blocks('debugging.md', 'console')
+      .join('')
+      .matchAll(/^\$ (.*)\n((?:[^$].*\n)*)/gm)) {
       assert.equal((await run(['sh', '-c', `(${command}) 2>&1`], options)).stdout.trim(), shown.trim(), command);
     }
   });
@@ -84,7 +126,13 @@ describe('the manual', BOUNDED, () => {
       for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)) {
         const target = resolve(ROOT, 'docs', file ? `${dirname(page)}/${file}` : page);
         assert.ok(existsSync(target), `${page}: ${link}`);
-        const anchors = () => [...read(target).matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w ]/g, '').replaceAll(' ', '-'));
+        const anchors = () =>
+          [...read(target).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+            title
+              .toLowerCase()
+              .replace(/[^\w ]/g, '')
+              .replaceAll(' ', '-'),
+          );
         assert.ok(!anchor || anchors().includes(anchor), `${page}: ${link}`);
       }
     }

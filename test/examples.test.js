@@ -5,13 +5,19 @@ import { describe, test } from 'node:test';
 import { ROOT, run, tool } from '../harness/process.js';
 import { BOUNDED, PLUGIN, useBroker } from './support.js';
 
-const webhooks = createRequire(import.meta.url)('@octokit/webhooks-examples').flatMap(({ name, examples }) => examples.map((event) => ({ name, event })));
+const webhooks = createRequire(import.meta.url)('@octokit/webhooks-examples').flatMap(({ name, examples }) =>
+  examples.map((event) => ({ name, event })),
+);
 const count = (wanted) => `${webhooks.filter(({ name, event }) => wanted(event, name)).length} events`;
 
 const OUTPUTS = {
-  'contacts.js': ['nowhere  <- pigeon', 'email    <- email', 'phone    <- phone', 'contact  <- email', 'contact  <- phone'].map((line) =>
-    line.replace(/\w+$/, '{"contactType":"$&"}'),
-  ),
+  'contacts.js': [
+    'nowhere  <- pigeon',
+    'email    <- email',
+    'phone    <- phone',
+    'contact  <- email',
+    'contact  <- phone',
+  ].map((line) => line.replace(/\w+$/, '{"contactType":"$&"}')),
   'github-webhooks.js': [
     `tags: ${count((event, name) => name === 'push' && event.ref.startsWith('refs/tags/'))}`,
     `bugs: ${count((event, name) => name === 'issues' && event.issue.labels?.some((label) => label.name === 'bug'))}`,

@@ -9,14 +9,17 @@ describe('installing, moving definitions and removing', BOUNDED, () => {
   const declare = () => withClient(on.broker, (client) => client.exchange({}, 'json', 'events'));
   const routed = () =>
     withClient(on.broker, async (client) => {
-      for (const body of [{ a: null }, { a: 1, b: 1.5 }, { a: 1 }]) await client.publish('events', body, { headers: { n: 1 } });
+      for (const body of [{ a: null }, { a: 1, b: 1.5 }, { a: 1 }])
+        await client.publish('events', body, { headers: { n: 1 } });
       return client.drain('picked');
     });
   const EXPECTED = ['{"a":null}', '{"a":1,"b":1.5}'];
 
   test('an archive for another platform is not enabled, and the error names both', async () => {
     const { broker } = on;
-    const archive = broker.file(`plugins/${readdirSync(broker.file('plugins')).find((name) => name.startsWith(PLUGIN))}`);
+    const archive = broker.file(
+      `plugins/${readdirSync(broker.file('plugins')).find((name) => name.startsWith(PLUGIN))}`,
+    );
     const original = readFileSync(archive);
     const rebuild = `
 import io, re, sys, zipfile
@@ -30,7 +33,10 @@ with zipfile.ZipFile(sys.argv[1], "w") as target:
     assert.equal((await run(['python3', '-c', rebuild, archive])).code, 0);
     const { code, stdout, stderr } = await broker.attempt('rabbitmq-plugins', 'enable', PLUGIN);
     assert.notEqual(code, 0);
-    assert.match(stdout + stderr, /cannot load its native library. The archive was built for linux-riscv64, and this node is \w+-/);
+    assert.match(
+      stdout + stderr,
+      /cannot load its native library. The archive was built for linux-riscv64, and this node is \w+-/,
+    );
     await assert.rejects(declare());
 
     await broker.plugins('disable', PLUGIN);
@@ -43,7 +49,10 @@ with zipfile.ZipFile(sys.argv[1], "w") as target:
     await broker.plugins('enable', PLUGIN);
     await declare();
     await client.queue({}, 'picked');
-    for (const args of [where({ a: null }), { 'x-json-filters': [{ b: { $in: [1.5, 'x'] } }], 'x-json-cel': 'n == 1' }]) {
+    for (const args of [
+      where({ a: null }),
+      { 'x-json-filters': [{ b: { $in: [1.5, 'x'] } }], 'x-json-cel': 'n == 1' },
+    ]) {
       await client.channel.bindQueue('picked', 'events', '', args);
     }
     assert.deepEqual(await routed(), EXPECTED);
@@ -68,7 +77,9 @@ with zipfile.ZipFile(sys.argv[1], "w") as target:
     definitions.bindings.push({ ...definitions.bindings[0], arguments: { 'x-json-custom': '{"name":"absent"}' } });
     writeFileSync(broker.file('definitions.json'), JSON.stringify(definitions));
     await client.channel.deleteExchange('events');
-    broker.configure(`${atLeast('3.13') ? 'definitions.import_backend = local_filesystem\ndefinitions.local.path' : 'load_definitions'} = ${broker.file('definitions.json')}`);
+    broker.configure(
+      `${atLeast('3.13') ? 'definitions.import_backend = local_filesystem\ndefinitions.local.path' : 'load_definitions'} = ${broker.file('definitions.json')}`,
+    );
     await broker.restart();
     assert.deepEqual(await routed(), EXPECTED);
     assert.equal((await broker.api('GET', 'json-exchange/%2F/events/bindings')).body.length, 3);
@@ -81,8 +92,12 @@ with zipfile.ZipFile(sys.argv[1], "w") as target:
     assert.equal((await scrape()).status, 200);
     await broker.plugins('enable', PLUGIN);
     assert.deepEqual(await routed(), EXPECTED);
-    await eventually(async () => assert.match(await (await scrape()).text(), /rabbitmq_json_exchange_routed_messages_total.* 2\n/));
-    await eventually(async () => assert.equal((await broker.api('GET', 'json-exchange/%2F/events/bindings')).status, 200));
+    await eventually(async () =>
+      assert.match(await (await scrape()).text(), /rabbitmq_json_exchange_routed_messages_total.* 2\n/),
+    );
+    await eventually(async () =>
+      assert.equal((await broker.api('GET', 'json-exchange/%2F/events/bindings')).status, 200),
+    );
   });
 
   test('removed by the steps of the manual, it leaves a broker that boots', async () => {

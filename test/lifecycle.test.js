@@ -1,6 +1,20 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { BOUNDED, Client, PLUGIN, binding, counter, eventually, range, resource, storedUnchecked, useBroker, where, withClient, withoutHints } from './support.js';
+import {
+  BOUNDED,
+  Client,
+  PLUGIN,
+  binding,
+  counter,
+  eventually,
+  range,
+  resource,
+  storedUnchecked,
+  useBroker,
+  where,
+  withClient,
+  withoutHints,
+} from './support.js';
 
 describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   const on = useBroker();
@@ -10,7 +24,10 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   async function bound() {
     const exchange = await on.client.exchange();
     const queue = await on.client.subscribe(exchange, where({ a: 1 }));
-    const check = (client) => Promise.all([client.publish(exchange, { a: 1 }), client.publish(exchange, { a: 2 })]).then(() => client.drain(queue));
+    const check = (client) =>
+      Promise.all([client.publish(exchange, { a: 1 }), client.publish(exchange, { a: 2 })]).then(() =>
+        client.drain(queue),
+      );
     return { exchange, queue, routes: async () => assert.deepEqual(await withClient(on.broker, check), ['{"a":1}']) };
   }
 
@@ -27,7 +44,11 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
 
   test('so does deleting a queue with hundreds of bindings, or an exchange that is a destination', async () => {
     const { client } = on;
-    const [exchange, next, queue] = [await client.exchange(), await client.exchange({}, 'fanout'), await client.queue()];
+    const [exchange, next, queue] = [
+      await client.exchange(),
+      await client.exchange({}, 'fanout'),
+      await client.queue(),
+    ];
     for (let n = 0; n < 250; n++) await client.channel.bindQueue(queue, exchange, `${n}`, where({ n }));
     await client.channel.bindExchange(next, exchange, '', where([]));
     await client.channel.deleteQueue(queue);
@@ -113,7 +134,9 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
       const { broker, client } = on;
       const { exchange, queue } = await bound();
       let killing = true;
-      const killed = broker.eval(`[begin exit(${pid(exchange)}, kill), timer:sleep(100) end || _ <- [1, 2, 3]]`).finally(() => (killing = false));
+      const killed = broker
+        .eval(`[begin exit(${pid(exchange)}, kill), timer:sleep(100) end || _ <- [1, 2, 3]]`)
+        .finally(() => (killing = false));
       for (let n = 2; killing; n++) {
         await client.channel.bindQueue(queue, exchange, '', where({ a: n }));
         assert.ok((await client.routes(exchange, { a: n })) && (await client.routes(exchange, { a: 1 })));
@@ -129,7 +152,8 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     const { exchange } = await bound();
     const faults = await client.subscribe(exchange, { 'x-json-faults': true });
     const source = await client.queue({ 'x-message-ttl': 0, 'x-dead-letter-exchange': exchange });
-    const pid = () => broker.eval(`{ok, Q} = rabbit_amqqueue:lookup(${resource('queue', source)}), pid_to_list(amqqueue:get_pid(Q))`);
+    const pid = () =>
+      broker.eval(`{ok, Q} = rabbit_amqqueue:lookup(${resource('queue', source)}), pid_to_list(amqqueue:get_pid(Q))`);
     const before = await pid();
     await broker.eval(`ets:update_element(rabbit_json_indexes, ${resource('exchange', exchange)}, {3, make_ref()})`);
     await client.publish(exchange, '"published"');
@@ -205,7 +229,9 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     broker.configure('log.exchange = true');
     await broker.restart();
     await withClient(broker, async (reader) => {
-      await eventually(() => broker.eval(`{ok, _} = rabbit_exchange:lookup(${resource('exchange', 'amq.rabbitmq.log')})`));
+      await eventually(() =>
+        broker.eval(`{ok, _} = rabbit_exchange:lookup(${resource('exchange', 'amq.rabbitmq.log')})`),
+      );
       await reader.channel.bindExchange(exchange, 'amq.rabbitmq.log', '#');
       await broker.eval(`exit(rabbit_json_sup:owner(${resource('exchange', exchange)}), kill)`);
       await eventually(async () => assert.match(String(await reader.drain(queue)), /skipping a stored binding/));

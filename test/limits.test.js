@@ -18,13 +18,17 @@ describe('limits', BOUNDED, () => {
   async function outcome(args, body, options = {}, exchangeArgs = {}) {
     const { client } = on;
     const exchange = await client.exchange(exchangeArgs);
-    const queues = { match: await client.subscribe(exchange, args), fault: await client.subscribe(exchange, { 'x-json-faults': true }) };
+    const queues = {
+      match: await client.subscribe(exchange, args),
+      fault: await client.subscribe(exchange, { 'x-json-faults': true }),
+    };
     const outcomes = [];
     for (const forceDirty of [false, true]) {
       if (forceDirty) await client.subscribe(exchange, where({ $headers: { padding: { $regex: 'a[ab]{30}[cd]' } } }));
       await client.publish(exchange, body, { ...options, headers: { ...options.headers, padding: 'x'.repeat(5000) } });
       const reached = [];
-      for (const [name, queue] of Object.entries(queues)) if ((await client.channel.purgeQueue(queue)).messageCount) reached.push(name);
+      for (const [name, queue] of Object.entries(queues))
+        if ((await client.channel.purgeQueue(queue)).messageCount) reached.push(name);
       outcomes.push(reached.join() || 'miss');
     }
     assert.equal(outcomes[0], outcomes[1]);
@@ -40,27 +44,39 @@ describe('limits', BOUNDED, () => {
 
   const filters = {
     'levels of $not': [64, (n) => where(nest('{"$not":', '{"a":1}', '}', n - 1)), '{}'],
-    'levels of $elemMatch': [64, (n) => where(nest('{"$elemMatch":', '{"$eq":1}', '}', n - 1)), nest('[', '1', ']', 63)],
+    'levels of $elemMatch': [
+      64,
+      (n) => where(nest('{"$elemMatch":', '{"$eq":1}', '}', n - 1)),
+      nest('[', '1', ']', 63),
+    ],
     'levels of a table': [64, (n) => ({ 'x-json-filters': table(n) }), JSON.stringify(table(64))],
     'keys of a path': [32, (n) => where({ [Array(n).fill('a').join('.')]: 1 }), nest('{"a":[', '1', ']}', 32)],
     'levels of JMESPath': [32, (n) => ({ 'x-json-jmespath': nest('map(&', '@', ', @)', n) }), nest('[', '1', ']', 32)],
     'bytes of JMESPath': [4096, (n) => ({ 'x-json-jmespath': `${'b || '.repeat(800)}a`.padEnd(n) }), '{"a":1}'],
     'levels of CEL': [32, (n) => ({ 'x-json-cel': nest('bool(', 'true', ')', n) }), '{}'],
     'bytes of CEL': [4096, (n) => ({ 'x-json-cel': `${'b || '.repeat(800)}true`.padEnd(n) }), '{}'],
-    'repetitions of a regex': [50, (n) => where({ a: { $regex: `\\w{${n > 50 ? 70 : n}}` } }), JSON.stringify({ a: 'é'.repeat(50) })],
+    'repetitions of a regex': [
+      50,
+      (n) => where({ a: { $regex: `\\w{${n > 50 ? 70 : n}}` } }),
+      JSON.stringify({ a: 'é'.repeat(50) }),
+    ],
   };
   for (const [name, [limit, args, body]] of Object.entries(filters)) {
     test(name, async () => {
       assert.equal(await outcome(args(limit), body), 'match');
       const [exchange, queue] = [await on.client.exchange(), await on.client.queue()];
-      assert.match(await on.client.refusal((channel) => channel.bindQueue(queue, exchange, '', args(limit + 1))), /than|limit/);
+      assert.match(
+        await on.client.refusal((channel) => channel.bindQueue(queue, exchange, '', args(limit + 1))),
+        /than|limit/,
+      );
     });
   }
 
   test('bytes of a filter', async () => {
     const [exchange, queue] = [await on.client.exchange(), await on.client.queue()];
     // amqplib cannot encode an argument of this size.
-    const bind = (bytes) => on.broker.eval(`rabbit_binding:add(${binding(exchange, queue, '[]'.padEnd(bytes))}, <<"test">>)`);
+    const bind = (bytes) =>
+      on.broker.eval(`rabbit_binding:add(${binding(exchange, queue, '[]'.padEnd(bytes))}, <<"test">>)`);
     assert.match(await bind(102_401), /over the limit of 102400 bytes/);
     assert.equal(await bind(102_400), 'ok');
   });
@@ -72,12 +88,20 @@ describe('limits', BOUNDED, () => {
     'levels of MessagePack': [128, (n) => [readable, nested(0x91, n), { contentType: 'application/msgpack' }]],
     'levels of CBOR': [128, (n) => [readable, nested(0x81, n), { contentType: 'application/cbor' }]],
     'bytes after inflating': [MAX_BODY, (n) => [readable, gzipSync('1'.padEnd(n)), { contentEncoding: 'gzip' }]],
-    'levels of a header': [128, (n) => [where({ $headers: { h: { $exists: true } } }), '{}', { headers: { h: table(n) } }]],
-    'levels compared whole': [128, (n) => [{ 'x-json-jmespath': nest('not_null(', '@ == @ && to_string(@)', ')', 29) }, table(n)]],
+    'levels of a header': [
+      128,
+      (n) => [where({ $headers: { h: { $exists: true } } }), '{}', { headers: { h: table(n) } }],
+    ],
+    'levels compared whole': [
+      128,
+      (n) => [{ 'x-json-jmespath': nest('not_null(', '@ == @ && to_string(@)', ')', 29) }, table(n)],
+    ],
     'levels of embedded JSON': [1024, (n) => [where({ a: { $asJson: { z: null } } }), { a: nest('[', '1', ']', n) }]],
   };
   for (const [name, [limit, message]] of Object.entries(messages)) {
-    test(name, async () => assert.deepEqual([await outcome(...message(limit)), await outcome(...message(limit + 1))], ['match', 'fault']));
+    test(name, async () =>
+      assert.deepEqual([await outcome(...message(limit)), await outcome(...message(limit + 1))], ['match', 'fault']),
+    );
   }
 
   test('levels of an audience', async () => {
@@ -101,7 +125,10 @@ describe('limits', BOUNDED, () => {
       const refused = await client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
       if (!refused) await client.publish(exchange, ...message());
       const count = async (name) => (await client.channel.deleteQueue(name)).messageCount;
-      assert.deepEqual([Boolean(refused), await count(queue), await count(faults)], [expect === 'refused', 0, Number(expect === 'fault')]);
+      assert.deepEqual(
+        [Boolean(refused), await count(queue), await count(faults)],
+        [expect === 'refused', 0, Number(expect === 'fault')],
+      );
     });
   }
 });

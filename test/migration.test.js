@@ -13,7 +13,9 @@ describe('from Mnesia to Khepri', { ...BOUNDED, skip: !atLeast('3.13') }, () => 
     assert.equal(await broker.eval('rabbit_khepri:is_enabled()'), 'false');
 
     let migrating = true;
-    const migrated = broker.ctl('enable_feature_flag', '--experimental', 'khepri_db').finally(() => (migrating = false));
+    const migrated = broker
+      .ctl('enable_feature_flag', '--experimental', 'khepri_db')
+      .finally(() => (migrating = false));
     const publish = async (publisher) => {
       while (migrating) assert.ok(await publisher.routes(exchange, { a: 1 }));
     };

@@ -5,7 +5,18 @@ import { writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { run } from '../harness/process.js';
-import { BOUNDED, PLUGIN, assertNoCrash, counter, eventually, hasPromtool, storedUnchecked, useBroker, where, withClient } from './support.js';
+import {
+  BOUNDED,
+  PLUGIN,
+  assertNoCrash,
+  counter,
+  eventually,
+  hasPromtool,
+  storedUnchecked,
+  useBroker,
+  where,
+  withClient,
+} from './support.js';
 
 const ORDER = '{"total":"120.50","city":"Köln"}';
 
@@ -27,13 +38,20 @@ describe('operations', BOUNDED, () => {
     const api = on.broker.api.bind(on.broker);
     await api('PUT', 'vhosts/shop');
     await api('PUT', 'permissions/shop/guest', { configure: '.*', write: '.*', read: '.*' });
-    for (const user of ['stranger', 'viewer']) await api('PUT', `users/${user}`, { password: 'pw', tags: 'management' });
+    for (const user of ['stranger', 'viewer'])
+      await api('PUT', `users/${user}`, { password: 'pw', tags: 'management' });
     await api('PUT', 'permissions/shop/viewer', { configure: '', write: '', read: '' });
     const prepare = async (client) => {
       await client.exchange({}, 'json', 'orders');
-      const bindings = { review: where({ total: { $gt: 100 } }), local: { 'x-json-filters': { city: { $ne: 'Bonn' } } }, retry: { 'x-json-cel': 'tries > 3' } };
-      for (const [queue, args] of Object.entries(bindings)) await client.channel.bindQueue(await client.queue({}, queue), 'orders', '', args);
-      for (const body of [ORDER, ORDER, 'junk']) await client.publish('orders', body, { headers: { tries: body === 'junk' ? 'x' : 1 } });
+      const bindings = {
+        review: where({ total: { $gt: 100 } }),
+        local: { 'x-json-filters': { city: { $ne: 'Bonn' } } },
+        retry: { 'x-json-cel': 'tries > 3' },
+      };
+      for (const [queue, args] of Object.entries(bindings))
+        await client.channel.bindQueue(await client.queue({}, queue), 'orders', '', args);
+      for (const body of [ORDER, ORDER, 'junk'])
+        await client.publish('orders', body, { headers: { tries: body === 'junk' ? 'x' : 1 } });
     };
     await withClient(on.broker, prepare, 'shop');
   });
@@ -41,28 +59,58 @@ describe('operations', BOUNDED, () => {
   test('explain_json_route', async () => {
     const explain = ['explain_json_route', '-p', 'shop', 'orders'];
     const text = await on.broker.ctl(...explain, '--body', ORDER);
-    assert.match(text, /^local +match .*"Köln"\n[^]*review +miss +total: \{"\$gt": 100\} +found the string "120.50", not a number; try \$asNumber/);
+    assert.match(
+      text,
+      /^local +match .*"Köln"\n[^]*review +miss +total: \{"\$gt": 100\} +found the string "120.50", not a number; try \$asNumber/,
+    );
 
     writeFileSync(on.broker.file('body'), gzipSync(ORDER));
-    const options = ['--headers', '{"tries":4,"none":null}', '--properties', '{"content_encoding":"gzip"}', '--routing-key', 'k'];
+    const options = [
+      '--headers',
+      '{"tries":4,"none":null}',
+      '--properties',
+      '{"content_encoding":"gzip"}',
+      '--routing-key',
+      'k',
+    ];
     const answer = await json(...explain, '--file', on.broker.file('body'), ...options);
     assert.deepEqual([answer.matched, answer.unreadable, answer.bindings[2].hint], [2, null, 'try $asNumber']);
     assert.equal((await json(...explain, '--body', '{', '--destination', 'review')).bindings.length, 1);
 
     assert.match(await failure(...explain), /either --body or --file/);
-    assert.match(await failure(...explain, '--body', '{}', '--properties', '{"contentType":"x"}'), /contentType is unknown/);
+    assert.match(
+      await failure(...explain, '--body', '{}', '--properties', '{"contentType":"x"}'),
+      /contentType is unknown/,
+    );
     assert.match(await failure('explain_json_route', 'orders', '--body', '{}'), /there is no json exchange 'orders'/);
   });
 
   test('the HTTP call explains, and tries a draft', async () => {
     const explain = (body) => on.broker.api('POST', 'json-exchange/shop/orders/explain', body);
-    const { status, body } = await explain({ payload: btoa('{"total":101}'), payload_encoding: 'base64', routing_key: 'k', properties: { headers: { tries: 4 } } });
+    const { status, body } = await explain({
+      payload: btoa('{"total":101}'),
+      payload_encoding: 'base64',
+      routing_key: 'k',
+      properties: { headers: { tries: 4 } },
+    });
     assert.deepEqual([status, body.matched, body.bindings[0].destination_type], [200, 3, 'queue']);
-    assert.equal((await explain({ payload: ORDER, properties: [], draft: where({ city: 'Köln' }) })).body.draft.verdict, 'match');
+    assert.equal(
+      (await explain({ payload: ORDER, properties: [], draft: where({ city: 'Köln' }) })).body.draft.verdict,
+      'match',
+    );
     const { refusal } = (await explain({ payload: ORDER, draft: where({ a: { $gtt: 1 } }) })).body.draft;
     assert.deepEqual([refusal.offset, refusal.hint], [6, 'did you mean $gt?']);
 
-    const bad = [{}, '{', '[]', { payload: 1 }, { payload: '!', payload_encoding: 'base64' }, { payload: '', payload_encoding: 'hex' }, { payload: '', properties: { priority: 'x' } }, { payload: '', routing_key: 1 }];
+    const bad = [
+      {},
+      '{',
+      '[]',
+      { payload: 1 },
+      { payload: '!', payload_encoding: 'base64' },
+      { payload: '', payload_encoding: 'hex' },
+      { payload: '', properties: { priority: 'x' } },
+      { payload: '', routing_key: 1 },
+    ];
     for (const call of bad) {
       const answer = await explain(call);
       assert.ok(answer.status === 400 && answer.body.reason, JSON.stringify([call, answer]));
@@ -70,13 +118,20 @@ describe('operations', BOUNDED, () => {
   });
 
   test("the HTTP calls follow the management plugin's rules", async () => {
-    for (const [method, action, call] of [['POST', 'explain', { payload: '{}' }], ['GET', 'bindings']]) {
+    for (const [method, action, call] of [
+      ['POST', 'explain', { payload: '{}' }],
+      ['GET', 'bindings'],
+    ]) {
       const ask = (path, login) => on.broker.api(method, `json-exchange/${path}/${action}`, call, login);
       assert.equal((await ask('shop/orders', '')).status, 401);
       assert.equal((await ask('shop/orders', 'viewer:pw')).status, 200);
       const [real, invented] = [await ask('shop/orders', 'stranger:pw'), await ask('shop/invented', 'stranger:pw')];
       assert.deepEqual([real.status, real], [401, invented]);
-      for (const [path, status] of [['shop/invented', 404], ['nowhere/orders', 404], ['shop/amq.direct', 400]]) {
+      for (const [path, status] of [
+        ['shop/invented', 404],
+        ['nowhere/orders', 404],
+        ['shop/amq.direct', 400],
+      ]) {
         const answer = await ask(path);
         assert.ok(answer.status === status && answer.body.reason, path);
       }
@@ -87,9 +142,16 @@ describe('operations', BOUNDED, () => {
     const rows = await json('list_json_bindings', '-p', 'shop');
     assert.deepEqual(
       rows.map(({ destination, status, matches, errors }) => [destination, status, matches, errors]),
-      [['local', 'scanned', 2, 0], ['retry', 'indexed', 0, 1], ['review', 'indexed', 0, 0]],
+      [
+        ['local', 'scanned', 2, 0],
+        ['retry', 'indexed', 0, 1],
+        ['review', 'indexed', 0, 0],
+      ],
     );
-    assert.match(await on.broker.ctl('list_json_bindings', '-p', 'shop', 'orders'), /orders\tlocal\tscanned\t2\t0\t\{"city":\{"\$ne":"Bonn"\}\}/);
+    assert.match(
+      await on.broker.ctl('list_json_bindings', '-p', 'shop', 'orders'),
+      /orders\tlocal\tscanned\t2\t0\t\{"city":\{"\$ne":"Bonn"\}\}/,
+    );
     assert.match(await failure('list_json_bindings', '-p', 'nowhere'), /no vhost/);
   });
 
@@ -103,10 +165,26 @@ describe('operations', BOUNDED, () => {
     await on.client.exchange({}, 'json', 'odd"\\name');
     await eventually(async () => assert.match(String(await scrape()), /exchange="odd\\"\\\\name"/));
     const ours = await scrape();
-    const value = (name, more = '') => ours.find((line) => line.startsWith(`rabbitmq_json_exchange_${name}{vhost="shop",exchange="orders"${more}}`)).split(' ')[1];
-    const counters = ['routed_messages', 'unmatched_messages', 'unreadable_messages', 'filter_errors', 'dirty_calls', 'resyncs'];
-    assert.deepEqual(counters.map((name) => value(`${name}_total`)), ['2', '1', '1', '1', '0', '0']);
-    assert.deepEqual(['indexed', 'scanned', 'invalid'].map((status) => value('bindings', `,status="${status}"`)), ['2', '1', '0']);
+    const value = (name, more = '') =>
+      ours
+        .find((line) => line.startsWith(`rabbitmq_json_exchange_${name}{vhost="shop",exchange="orders"${more}}`))
+        .split(' ')[1];
+    const counters = [
+      'routed_messages',
+      'unmatched_messages',
+      'unreadable_messages',
+      'filter_errors',
+      'dirty_calls',
+      'resyncs',
+    ];
+    assert.deepEqual(
+      counters.map((name) => value(`${name}_total`)),
+      ['2', '1', '1', '1', '0', '0'],
+    );
+    assert.deepEqual(
+      ['indexed', 'scanned', 'invalid'].map((status) => value('bindings', `,status="${status}"`)),
+      ['2', '1', '0'],
+    );
     assert.ok(value('index_memory_bytes') > 0);
   });
 
@@ -131,7 +209,9 @@ describe('operations', BOUNDED, () => {
     await client.channel.bindQueue(queue, exchange, '', { 'x-json-jmespath': 'other' });
     assert.match(await failure(...replace, 'n'), /several bindings/);
     await on.broker.ctl(...replace, 'n', '--containing', 'other');
-    const stored = (await on.broker.api('GET', `bindings/%2F/e/${exchange}/q/${queue}`)).body.map((binding) => binding.arguments);
+    const stored = (await on.broker.api('GET', `bindings/%2F/e/${exchange}/q/${queue}`)).body.map(
+      (binding) => binding.arguments,
+    );
     assert.deepEqual(new Set(stored), new Set([{ ...where({ n: 2 }), note: 'kept' }, { 'x-json-jmespath': 'n' }]));
   });
 
@@ -143,13 +223,22 @@ describe('operations', BOUNDED, () => {
     assert.equal((await json('resync_json_exchange', exchange)).result, 'ok');
     assert.equal(await counter(broker, exchange, 'resyncs'), 1);
     assert.match(await failure('check_json_exchange'), new RegExp(`'${exchange}'.*needs a filter`));
-    assert.equal(JSON.parse((await failure('check_json_exchange', '--formatter', 'json')).replace(/^Error:/, '')).result, 'error');
+    assert.equal(
+      JSON.parse((await failure('check_json_exchange', '--formatter', 'json')).replace(/^Error:/, '')).result,
+      'error',
+    );
     assert.equal((await json('list_json_bindings', exchange))[0].status, 'invalid');
     await broker.ctl('check_json_exchange', '-p', 'shop');
   });
 
   test('each command has help', async () => {
-    for (const command of ['list_json_bindings', 'explain_json_route', 'replace_json_binding', 'resync_json_exchange', 'check_json_exchange']) {
+    for (const command of [
+      'list_json_bindings',
+      'explain_json_route',
+      'replace_json_binding',
+      'resync_json_exchange',
+      'check_json_exchange',
+    ]) {
       assert.match(await on.broker.ctl('help', command), new RegExp(`${command} \\[--vhost`));
     }
   });

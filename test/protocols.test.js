@@ -22,7 +22,11 @@ describe('protocols', BOUNDED, () => {
     const received = [];
     await on.client.channel.prefetch(100);
     await on.client.channel.consume(queue, (message) => received.push(String(message.content)));
-    return { exchange, received, arrives: (expected = [YES]) => eventually(() => assert.deepEqual(received, expected), 30_000) };
+    return {
+      exchange,
+      received,
+      arrives: (expected = [YES]) => eventually(() => assert.deepEqual(received, expected), 30_000),
+    };
   }
 
   for (const type of ['classic', 'quorum', 'stream']) {
@@ -35,7 +39,11 @@ describe('protocols', BOUNDED, () => {
 
   test('from a topic exchange, through two json exchanges in a cycle, to a direct one', async () => {
     const { client } = on;
-    const [first, second, last] = [await client.exchange(), await client.exchange(), await client.exchange({}, 'direct')];
+    const [first, second, last] = [
+      await client.exchange(),
+      await client.exchange(),
+      await client.exchange({}, 'direct'),
+    ];
     await client.channel.bindExchange(first, 'amq.topic', 'chain');
     await client.channel.bindExchange(second, first, '', where({ wanted: { $exists: true } }));
     await client.channel.bindExchange(first, second, '', where([]));
@@ -56,12 +64,18 @@ describe('protocols', BOUNDED, () => {
   for (const [name, args] of Object.entries({
     'a classic queue': {},
     'a quorum queue': { 'x-queue-type': 'quorum' },
-    'a quorum queue, at least once': { 'x-queue-type': 'quorum', 'x-dead-letter-strategy': 'at-least-once', 'x-overflow': 'reject-publish' },
+    'a quorum queue, at least once': {
+      'x-queue-type': 'quorum',
+      'x-dead-letter-strategy': 'at-least-once',
+      'x-overflow': 'reject-publish',
+    },
   })) {
     test(`dead letters of ${name}`, async () => {
       const { client } = on;
       const source = `source of ${name}`;
-      const { exchange, arrives } = await wanted({ $headers: { 'x-death': { $elemMatch: { reason: 'rejected', queue: source } } } });
+      const { exchange, arrives } = await wanted({
+        $headers: { 'x-death': { $elemMatch: { reason: 'rejected', queue: source } } },
+      });
       await client.queue({ ...args, 'x-dead-letter-exchange': exchange }, source);
       await client.channel.consume(source, (message) => client.channel.reject(message, false));
       for (const body of [NO, 'junk', YES]) await client.publish('', body, { key: source });
@@ -71,7 +85,13 @@ describe('protocols', BOUNDED, () => {
 
   test('AMQP 1.0 data and value sections', { skip: !atLeast('4.0') }, async () => {
     const { exchange, received } = await wanted({ $headers: { n: 1 }, $routingKey: 'k' });
-    const connection = rhea.create_container().connect({ host: '127.0.0.1', port: on.broker.ports.amqp, username: 'guest', password: 'guest', reconnect: false });
+    const connection = rhea.create_container().connect({
+      host: '127.0.0.1',
+      port: on.broker.ports.amqp,
+      username: 'guest',
+      password: 'guest',
+      reconnect: false,
+    });
     const sender = connection.open_sender(`/exchanges/${exchange}/k`);
     await once(sender, 'sendable');
     const forms = (text) => [
@@ -83,7 +103,8 @@ describe('protocols', BOUNDED, () => {
     ];
     const settle = (body) =>
       new Promise((resolve) => {
-        for (const outcome of ['accepted', 'released']) sender.removeAllListeners(outcome).once(outcome, () => resolve(outcome));
+        for (const outcome of ['accepted', 'released'])
+          sender.removeAllListeners(outcome).once(outcome, () => resolve(outcome));
         sender.send({ body, application_properties: { n: 1 } });
       });
     for (const body of [...forms(NO), { wanted: true }]) assert.equal(await settle(body), 'released');
@@ -93,21 +114,31 @@ describe('protocols', BOUNDED, () => {
   });
 
   for (const protocolVersion of [4, 5]) {
-    test(`MQTT ${protocolVersion === 4 ? '3.1.1' : 5}, in and out`, { skip: protocolVersion === 5 && !atLeast('3.13') }, async (t) => {
-      const rich = protocolVersion === 5 ? { $headers: { site: 'lab' }, $properties: { content_type: 'application/json' } } : {};
-      const { exchange, arrives } = await wanted({ $routingKey: 'sensors.a', ...rich });
-      await on.client.channel.bindExchange(exchange, 'amq.topic', 'sensors.#');
-      const clientId = `device${protocolVersion}`;
-      const device = await mqtt.connectAsync(`mqtt://guest:guest@127.0.0.1:${on.broker.ports.mqtt}`, { protocolVersion, clientId, clean: false, properties: { sessionExpiryInterval: 60 } });
-      t.after(() => device.endAsync());
-      await device.subscribeAsync('unused', { qos: 1 });
-      await on.client.channel.bindQueue(`mqtt-subscription-${clientId}qos1`, exchange, '', where({ wanted: true }));
-      const delivered = once(device, 'message');
-      const properties = { contentType: 'application/json', userProperties: { site: 'lab' } };
-      for (const body of [NO, YES]) await device.publishAsync('sensors/a', body, { qos: 1, properties });
-      await arrives();
-      assert.deepEqual((await delivered).slice(0, 2).map(String), ['sensors/a', YES]);
-    });
+    test(
+      `MQTT ${protocolVersion === 4 ? '3.1.1' : 5}, in and out`,
+      { skip: protocolVersion === 5 && !atLeast('3.13') },
+      async (t) => {
+        const rich =
+          protocolVersion === 5 ? { $headers: { site: 'lab' }, $properties: { content_type: 'application/json' } } : {};
+        const { exchange, arrives } = await wanted({ $routingKey: 'sensors.a', ...rich });
+        await on.client.channel.bindExchange(exchange, 'amq.topic', 'sensors.#');
+        const clientId = `device${protocolVersion}`;
+        const device = await mqtt.connectAsync(`mqtt://guest:guest@127.0.0.1:${on.broker.ports.mqtt}`, {
+          protocolVersion,
+          clientId,
+          clean: false,
+          properties: { sessionExpiryInterval: 60 },
+        });
+        t.after(() => device.endAsync());
+        await device.subscribeAsync('unused', { qos: 1 });
+        await on.client.channel.bindQueue(`mqtt-subscription-${clientId}qos1`, exchange, '', where({ wanted: true }));
+        const delivered = once(device, 'message');
+        const properties = { contentType: 'application/json', userProperties: { site: 'lab' } };
+        for (const body of [NO, YES]) await device.publishAsync('sensors/a', body, { qos: 1, properties });
+        await arrives();
+        assert.deepEqual((await delivered).slice(0, 2).map(String), ['sensors/a', YES]);
+      },
+    );
   }
 
   test('STOMP, in and out', async (t) => {
@@ -117,7 +148,9 @@ describe('protocols', BOUNDED, () => {
     const stomp = await promisify(stompit.connect)({ host: '127.0.0.1', port: on.broker.ports.stomp, connectHeaders });
     t.after(() => stomp.on('error', () => {}).destroy());
     const delivered = new Promise((resolve, reject) =>
-      stomp.subscribe({ destination: `/amq/queue/${queue}` }, (error, message) => (error ? reject(error) : message.readString('utf-8', (_, body) => resolve(body)))),
+      stomp.subscribe({ destination: `/amq/queue/${queue}` }, (error, message) =>
+        error ? reject(error) : message.readString('utf-8', (_, body) => resolve(body)),
+      ),
     );
     for (const body of [NO, YES]) stomp.send({ destination: `/exchange/${exchange}/k`, site: 'lab' }).end(body);
     assert.equal(await delivered, YES);
@@ -128,7 +161,12 @@ describe('protocols', BOUNDED, () => {
       const { exchange, arrives } = await wanted();
       const source = await on.client.queue();
       const ends = { 'src-protocol': protocol, 'src-uri': 'amqp://', 'dest-protocol': protocol, 'dest-uri': 'amqp://' };
-      await on.broker.ctl('set_parameter', 'shovel', protocol, JSON.stringify({ ...ends, 'src-queue': source, 'dest-exchange': exchange, 'dest-exchange-key': 'k' }));
+      await on.broker.ctl(
+        'set_parameter',
+        'shovel',
+        protocol,
+        JSON.stringify({ ...ends, 'src-queue': source, 'dest-exchange': exchange, 'dest-exchange-key': 'k' }),
+      );
       for (const body of [NO, YES]) await on.client.publish('', body, { key: source });
       await arrives();
     });
@@ -140,7 +178,14 @@ describe('protocols', BOUNDED, () => {
     await broker.ctl('add_vhost', 'upstream');
     await broker.ctl('set_permissions', '-p', 'upstream', 'guest', '.*', '.*', '.*');
     await broker.ctl('set_parameter', 'federation-upstream', 'up', JSON.stringify({ uri: `${broker.url}/upstream` }));
-    await broker.ctl('set_policy', 'federate', `^${exchange}$`, '{"federation-upstream":"up"}', '--apply-to', 'exchanges');
+    await broker.ctl(
+      'set_policy',
+      'federate',
+      `^${exchange}$`,
+      '{"federation-upstream":"up"}',
+      '--apply-to',
+      'exchanges',
+    );
     const publish = async (client) => {
       await client.exchange({}, 'json', exchange);
       await eventually(async () => assert.ok(await client.routes(exchange, YES)));

@@ -10,7 +10,18 @@ describe('routing', BOUNDED, () => {
     const { client } = on;
     const queue = await client.queue();
     for (const line of caseFile('examples.ndjson').trim().split('\n')) {
-      const { why, args, exchange_args, body = '', body_base64, headers, properties, key, expect, says = '' } = JSON.parse(line);
+      const {
+        why,
+        args,
+        exchange_args,
+        body = '',
+        body_base64,
+        headers,
+        properties,
+        key,
+        expect,
+        says = '',
+      } = JSON.parse(line);
       const exchange = await client.exchange(exchange_args);
       const refusal = await client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
       const bytes = body_base64 ? Buffer.from(body_base64, 'base64') : Buffer.from(body);
@@ -24,7 +35,9 @@ describe('routing', BOUNDED, () => {
   test("600 filters at once give MongoDB's answers", async () => {
     const { client } = on;
     // Keeps the text of each number, which JSON.parse would round.
-    const guarded = caseFile('mongodb.json').replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g, (token, number) => (number ? `"#${number}"` : token));
+    const guarded = caseFile('mongodb.json').replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g, (token, number) =>
+      number ? `"#${number}"` : token,
+    );
     const text = (value) => JSON.stringify(value).replace(/"#([^"]+)"/g, '$1');
     const { filters, bodies, matches } = JSON.parse(guarded);
     const exchange = await client.exchange();
@@ -32,7 +45,9 @@ describe('routing', BOUNDED, () => {
     for (const [n, filter] of filters.entries()) {
       const { queue } = await client.channel.assertQueue('', { exclusive: true });
       await client.channel.bindQueue(queue, exchange, '', where(text(filter)));
-      await client.channel.consume(queue, (message) => received[n].push(`#${message.properties.messageId}`), { noAck: true });
+      await client.channel.consume(queue, (message) => received[n].push(`#${message.properties.messageId}`), {
+        noAck: true,
+      });
     }
     await Promise.all(bodies.map((body, n) => client.publish(exchange, text(body), { messageId: String(n) })));
     assert.equal(filters.length * bodies.length, 150_000);
@@ -58,8 +73,17 @@ describe('routing', BOUNDED, () => {
     const { client } = on;
     const [first, second] = [await client.exchange(), await client.exchange()];
     await client.channel.bindQueue(await client.subscribe(first, where({ n: 1 })), second, '', where({ n: 2 }));
-    const routes = async (exchange) => [await client.routes(exchange, { n: 1 }), await client.routes(exchange, { n: 2 })];
-    assert.deepEqual([await routes(first), await routes(second)], [[true, false], [false, true]]);
+    const routes = async (exchange) => [
+      await client.routes(exchange, { n: 1 }),
+      await client.routes(exchange, { n: 2 }),
+    ];
+    assert.deepEqual(
+      [await routes(first), await routes(second)],
+      [
+        [true, false],
+        [false, true],
+      ],
+    );
   });
 
   test('a body of several frames is read in order, on a dirty scheduler', async () => {
@@ -104,22 +128,28 @@ describe('routing', BOUNDED, () => {
     const queue = await client.subscribe(exchange, before);
     const received = [];
     await client.channel.consume(queue, (message) => received.push(String(message.content)), { noAck: true });
-    const publish = (round) => Promise.all(['1', '2', 'x'].map((n) => client.publish(exchange, `${round} ${n}`, { headers: { n } })));
+    const publish = (round) =>
+      Promise.all(['1', '2', 'x'].map((n) => client.publish(exchange, `${round} ${n}`, { headers: { n } })));
     await publish('before');
     await client.channel.bindQueue(queue, exchange, '', after);
     await client.channel.unbindQueue(queue, exchange, '', before);
     await publish('after');
     await eventually(() => assert.deepEqual(received, ['before 1', 'after 2']));
-    assert.deepEqual([await counter(on.broker, exchange, 'filter_errors'), await counter(on.broker, exchange, 'unreadable')], [2, 0]);
+    assert.deepEqual(
+      [await counter(on.broker, exchange, 'filter_errors'), await counter(on.broker, exchange, 'unreadable')],
+      [2, 0],
+    );
   });
 
   test('an audience picks among subscribers, and a bad one is counted', async () => {
     const { client, broker } = on;
     const exchange = await client.exchange({ 'x-json-audiences': true });
     const queues = [];
-    for (const session of [1, 2]) queues.push(await client.subscribe(exchange, { ...where([]), 'x-json-labels': { session } }));
+    for (const session of [1, 2])
+      queues.push(await client.subscribe(exchange, { ...where([]), 'x-json-labels': { session } }));
     const audiences = { other: '{"$not":{"labels.session":1}}', named: { destination: queues[0] }, broken: '{"labels' };
-    for (const [name, audience] of Object.entries(audiences)) await client.publish(exchange, name, { headers: { 'x-json-audience': audience } });
+    for (const [name, audience] of Object.entries(audiences))
+      await client.publish(exchange, name, { headers: { 'x-json-audience': audience } });
     assert.deepEqual([await client.drain(queues[0]), await client.drain(queues[1])], [['named'], ['other']]);
     assert.equal(await counter(broker, exchange, 'bad_audiences'), 1);
     assert.match(broker.log, /the audience matches nobody/);
@@ -127,7 +157,8 @@ describe('routing', BOUNDED, () => {
 
   test('a slip in the declaration of audiences is refused', async () => {
     const { client } = on;
-    const declare = (name, args) => client.refusal((channel) => channel.assertExchange(name, 'json', { arguments: args }));
+    const declare = (name, args) =>
+      client.refusal((channel) => channel.assertExchange(name, 'json', { arguments: args }));
     const [open, narrow] = [await client.exchange(), await client.exchange({ 'x-json-audiences': true })];
     assert.match(await declare(open, { 'x-json-audiences': true }), /inequivalent arg/);
     assert.match(await declare(narrow, {}), /inequivalent arg/);

@@ -58,7 +58,9 @@ export const storedUnchecked = (exchange, queue) => `
 
 export async function counter(broker, exchange, name) {
   const lookup = `rabbit_json_table:lookup(${resource('exchange', exchange)})`;
-  return Number(await broker.eval(`[{index, _, _, Metrics, _}] = ${lookup}, rabbit_json_metrics:get(Metrics, ${name})`));
+  return Number(
+    await broker.eval(`[{index, _, _, Metrics, _}] = ${lookup}, rabbit_json_metrics:get(Metrics, ${name})`),
+  );
 }
 
 export function assertNoCrash(broker) {

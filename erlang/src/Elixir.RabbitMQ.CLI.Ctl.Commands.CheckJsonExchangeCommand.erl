@@ -20,9 +20,11 @@ merge_defaults(Arguments, Options) -> {Arguments, Options}.
 banner(_Arguments, _Options) -> nil.
 
 run(Arguments, Options) ->
-    rabbit_json_cli:call(Options, rabbit_json_admin, check, [maps:get(vhost, Options, all), rabbit_json_cli:which(Arguments)]).
+    VHost = maps:get(vhost, Options, all),
+    rabbit_json_cli:call(Options, rabbit_json_admin, check, [VHost, rabbit_json_cli:which(Arguments)]).
 
 output(Result, Options) ->
-    rabbit_json_cli:output(Result, Options, fun(ok) -> {#{result => <<"ok">>}, <<"Each running node has the plugin, and every binding compiles">>} end).
+    Text = <<"Each running node has the plugin, and every binding compiles">>,
+    rabbit_json_cli:output(Result, Options, fun(ok) -> {#{result => <<"ok">>}, Text} end).
 
 formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.String'.

@@ -22,11 +22,12 @@ run(Arguments, #{vhost := VHost} = Options) ->
     rabbit_json_cli:call(Options, rabbit_json_admin, list, [VHost, rabbit_json_cli:which(Arguments)]).
 
 output(Result, Options) ->
-    Cell = fun(filter, Row) -> rabbit_json_log:plain(rabbit_json_cli:filter_text(Row));
+    Cell = fun(filter, #{<<"arguments">> := Json}) -> rabbit_json_text:plain(rabbit_json_arguments:to_text(Json));
               (Count, Row) when Count =:= matches; Count =:= errors -> maps:get(atom_to_binary(Count), Row);
-              (Text, Row) -> rabbit_json_log:plain(maps:get(atom_to_binary(Text), Row))
+              (Text, Row) -> rabbit_json_text:plain(maps:get(atom_to_binary(Text), Row))
            end,
-    Columns = fun(Row) -> [{Column, Cell(Column, Row)} || Column <- [exchange, destination, status, matches, errors, filter]] end,
+    Headings = [exchange, destination, status, matches, errors, filter],
+    Columns = fun(Row) -> [{Heading, Cell(Heading, Row)} || Heading <- Headings] end,
     rabbit_json_cli:output(Result, Options, fun({ok, Rows}) -> {Rows, lists:map(Columns, Rows)} end).
 
 formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.Table'.

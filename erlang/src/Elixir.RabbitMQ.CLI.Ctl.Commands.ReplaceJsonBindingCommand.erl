@@ -27,11 +27,13 @@ banner(_Arguments, _Options) -> nil.
 
 run([Exchange, Destination, Filter], #{vhost := VHost} = Options) ->
     Choice = maps:with(proplists:get_keys(switches()), Options),
-    rabbit_json_cli:call(Options, rabbit_json_replace, replace, [rabbit_misc:r(VHost, exchange, Exchange), Destination, Filter, Choice]).
+    Name = rabbit_misc:r(VHost, exchange, Exchange),
+    rabbit_json_cli:call(Options, rabbit_json_replace, replace, [Name, Destination, Filter, Choice]).
 
 output(Result, Options) ->
-    rabbit_json_cli:output(Result, Options, fun({ok, replaced}) -> {#{result => <<"replaced">>}, <<"Replaced the filter">>};
-                                               ({ok, unchanged}) -> {#{result => <<"unchanged">>}, <<"The binding already has that filter">>}
-                                            end).
+    Show = fun({ok, replaced}) -> {#{result => <<"replaced">>}, <<"Replaced the filter">>};
+              ({ok, unchanged}) -> {#{result => <<"unchanged">>}, <<"The binding already has that filter">>}
+           end,
+    rabbit_json_cli:output(Result, Options, Show).
 
 formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.String'.

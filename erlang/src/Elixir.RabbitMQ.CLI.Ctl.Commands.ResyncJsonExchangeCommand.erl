@@ -22,6 +22,7 @@ run(Arguments, #{vhost := VHost} = Options) ->
     rabbit_json_cli:call(Options, rabbit_json_admin, resync, [VHost, rabbit_json_cli:which(Arguments)]).
 
 output(Result, Options) ->
-    rabbit_json_cli:output(Result, Options, fun(ok) -> {#{result => <<"ok">>}, <<"Each running node routes as its store says">>} end).
+    Text = <<"Each running node routes as its store says">>,
+    rabbit_json_cli:output(Result, Options, fun(ok) -> {#{result => <<"ok">>}, Text} end).
 
 formatter() -> 'Elixir.RabbitMQ.CLI.Formatters.String'.

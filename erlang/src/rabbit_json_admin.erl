@@ -8,6 +8,8 @@
 %% Called on each node.
 -export([local_rows/1, local_resync/1, local_problems/1]).
 
+-import(rabbit_json_text, [format/2, name/1]).
+
 -define(TIMEOUT_MS, 60_000).
 
 -type name() :: rabbit_exchange:name().
@@ -18,7 +20,7 @@
 exchange(Name) ->
     case rabbit_json_store:exchange(Name) of
         {ok, X} -> {ok, X};
-        not_found -> {error, text("there is no json ~ts", [rabbit_json_log:name(Name)])}
+        not_found -> {error, format("there is no json ~ts", [name(Name)])}
     end.
 
 -spec contents(name()) -> {ok, #index{}, #{rabbit_json_nif:id() => rabbit_types:binding()}} | {error, binary()}.
@@ -73,7 +75,7 @@ resync(VHost, Which) ->
 
 -spec local_resync([name()]) -> [binary()].
 local_resync(Names) ->
-    [text("could not resync ~ts", [rabbit_json_log:name(Name)]) || Name <- Names, rabbit_json_owner:resync(Name) =:= unavailable].
+    [format("could not resync ~ts", [name(Name)]) || Name <- Names, rabbit_json_owner:resync(Name) =:= unavailable].
 
 -spec check(rabbit_types:vhost() | all, which()) -> ok | {error, binary()}.
 check(VHost, Which) ->
@@ -82,12 +84,13 @@ check(VHost, Which) ->
 -spec local_problems([name()]) -> [binary()].
 local_problems(Names) ->
     Invalid = [{Name, Destination, Refusal}
-               || {#binding{source = Name, destination = Destination}, {invalid, _, _, Refusal}} <- maps:to_list(local_rows(Names))],
-    Orphaned = [{Name, Destination, text("the custom filter ~0tp is not registered", [Filter])}
+               || {#binding{source = Name, destination = Destination}, {invalid, _, _, Refusal}}
+                      <- maps:to_list(local_rows(Names))],
+    Orphaned = [{Name, Destination, format("the custom filter ~0tp is not registered", [Filter])}
                 || Name <- Names,
                    {Filter, Destination} <- rabbit_json_table:customs(Name),
                    rabbit_json_filter:lookup(Filter) =:= unregistered],
-    [text("~ts has a binding of ~ts that cannot work: ~ts", [rabbit_json_log:name(Name), rabbit_json_log:name(Destination), Cause])
+    [format("~ts has a binding of ~ts that cannot work: ~ts", [name(Name), name(Destination), Cause])
      || {Name, Destination, Cause} <- Invalid ++ Orphaned].
 
 -spec with_names(rabbit_types:vhost() | all, which(), fun(([name()]) -> T)) -> T | {error, binary()}.
@@ -96,7 +99,7 @@ with_names(all, all, Job) ->
 with_names(VHost, all, Job) ->
     case rabbit_vhost:exists(VHost) of
         true -> Job([Name || #resource{virtual_host = V} = Name <- rabbit_json_store:exchanges(), V =:= VHost]);
-        false -> {error, text("there is no vhost '~ts'", [VHost])}
+        false -> {error, format("there is no vhost '~ts'", [VHost])}
     end;
 with_names(VHost, Exchange, Job) ->
     Name = rabbit_misc:r(if VHost =:= all -> <<"/">>; true -> VHost end, exchange, Exchange),
@@ -110,7 +113,8 @@ without_problems(Function, Names) ->
     Problems = fun({ok, Found}) -> Found;
                   (absent) -> [<<"the json exchange plugin is not running">>]
                end,
-    case [text("~s: ~ts", [Node, Problem]) || {Node, Answer} <- on_each_node(Function, Names), Problem <- Problems(Answer)] of
+    Answers = on_each_node(Function, Names),
+    case [format("~s: ~ts", [Node, Problem]) || {Node, Answer} <- Answers, Problem <- Problems(Answer)] of
         [] -> ok;
         Lines -> {error, iolist_to_binary(lists:join($\n, Lines))}
     end.
@@ -125,7 +129,3 @@ on_each_node(Function, Names) ->
                 _ -> absent
             end}
      || {Node, IsRunning, Answer} <- lists:zip3(Nodes, Running, Answers)].
-
--spec text(io:format(), [term()]) -> binary().
-text(Format, Arguments) ->
-    rabbit_data_coercion:to_utf8_binary(rabbit_misc:format(Format, Arguments)).

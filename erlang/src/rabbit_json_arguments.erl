@@ -4,7 +4,7 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([validate_exchange/1, assert_equivalence/2, check_binding/2]).
--export([ours/1, to_json/1, to_table/1, printable/2]).
+-export([to_json/1, to_text/1, to_table/1]).
 
 %% What the broker leaves of an error's text.
 -define(REFUSAL_BYTES, 233).
@@ -20,7 +20,7 @@ validate_exchange(#exchange{arguments = Arguments}) ->
 assert_equivalence(#exchange{arguments = Stored}, Declared) ->
     case {rabbit_json_nif:check_exchange(Stored) =:= {ok, true}, has_audiences(Declared)} of
         {Same, Same} -> ok;
-        {Current, _} -> refuse(["inequivalent arg 'x-json-audiences': the exchange exists with it ", atom_to_list(Current)])
+        {Current, _} -> refuse(["inequivalent arg 'x-json-audiences': it is ", atom_to_list(Current)])
     end.
 
 -spec has_audiences(table()) -> boolean().
@@ -46,10 +46,10 @@ check_binding(#exchange{arguments = OfExchange}, Arguments) ->
 -spec check_custom(rabbit_json_nif:custom()) -> ok | {error, binary(), map()}.
 check_custom({Name, _} = Custom) ->
     Refuse = fun(Cause, Hint) ->
-                     Brief = printable(["x-json-custom: ", Cause, "; ", Hint], ?REFUSAL_BYTES),
+                     Brief = rabbit_json_text:ascii(["x-json-custom: ", Cause, "; ", Hint], ?REFUSAL_BYTES),
                      {error, Brief, #{<<"argument">> => <<"x-json-custom">>, <<"cause">> => Brief}}
              end,
-    Filter = ["the filter ", printable(Name, 40)],
+    Filter = ["the filter ", rabbit_json_text:ascii(Name, 40)],
     case {rabbit_json_custom:check(Custom), rabbit:is_booting()} of
         {ok, _} -> ok;
         %% A refusal would stop the import of definitions, and with it the boot.
@@ -58,21 +58,21 @@ check_custom({Name, _} = Custom) ->
         {{error, Reason}, _} -> Refuse([Filter, " refused its args"], Reason)
     end.
 
-%% At most `Limit' bytes of printable ASCII.
--spec printable(iodata(), pos_integer()) -> binary().
-printable(Text, Limit) ->
-    Bytes = iolist_to_binary(Text),
-    << <<(if Byte >= $\s, Byte =< $~ -> Byte; true -> $? end)>>
-       || <<Byte>> <= binary:part(Bytes, 0, min(Limit, byte_size(Bytes))) >>.
-
--spec ours(table()) -> table().
-ours(Arguments) ->
-    [Argument || {<<"x-json-", _/binary>>, _, _} = Argument <- Arguments].
-
 %% The `x-json-' arguments, as the broker exports them.
 -spec to_json(table()) -> #{binary() => term()}.
 to_json(Arguments) ->
-    rabbit_misc:amqp_table(ours(Arguments)).
+    rabbit_misc:amqp_table([Argument || {<<"x-json-", _/binary>>, _, _} = Argument <- Arguments]).
+
+%% The same as text. The commonest, a JSON filter alone, needs no name.
+-spec to_text(#{binary() => term()}) -> binary().
+to_text(Arguments) ->
+    Text = fun(Value) when is_binary(Value) -> Value;
+              (Value) -> rabbit_json:encode(Value)
+           end,
+    iolist_to_binary(case lists:sort(maps:to_list(Arguments)) of
+                         [{<<"x-json-filters">>, Filter}] -> Text(Filter);
+                         Several -> lists:join("; ", [[Name, ": ", Text(Value)] || {Name, Value} <- Several])
+                     end).
 
 %% The broker's own conversion refuses null, which a header can be.
 -spec to_table(#{binary() => term()}) -> table().

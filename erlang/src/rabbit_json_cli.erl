@@ -1,7 +1,7 @@
 %% What the rabbitmqctl commands share. This runs in the CLI's VM, not in the broker's.
 -module(rabbit_json_cli).
 
--export([arguments/3, with_vhost/2, which/1, call/4, output/3, filter_text/1]).
+-export([arguments/3, with_vhost/2, which/1, call/4, output/3]).
 
 -export_type([options/0, validation/0]).
 
@@ -54,14 +54,3 @@ for_elixir(null) -> nil;
 for_elixir(Map) when is_map(Map) -> maps:map(fun(_Key, Value) -> for_elixir(Value) end, Map);
 for_elixir(List) when is_list(List) -> lists:map(fun for_elixir/1, List);
 for_elixir(Other) -> Other.
-
-%% A binding's filters on one line. The commonest, a JSON filter alone, needs no name.
--spec filter_text(#{binary() => term()}) -> binary().
-filter_text(#{<<"arguments">> := Arguments}) ->
-    Text = fun(Value) when is_binary(Value) -> Value;
-              (Value) -> rabbit_json:encode(Value)
-           end,
-    iolist_to_binary(case lists:sort(maps:to_list(Arguments)) of
-                         [{<<"x-json-filters">>, Filter}] -> Text(Filter);
-                         Several -> lists:join("; ", [[Name, ": ", Text(Value)] || {Name, Value} <- Several])
-                     end).

@@ -20,7 +20,8 @@ draft(#exchange{name = Name} = X, Message, Json) ->
     Arguments = rabbit_json_arguments:to_table(Json),
     case rabbit_json_arguments:check_binding(X, Arguments) of
         ok ->
-            Binding = #binding{source = Name, key = <<>>, destination = rabbit_misc:r(Name, queue, <<>>), args = Arguments},
+            Nameless = rabbit_misc:r(Name, queue, <<>>),
+            Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = Arguments},
             #index{router = Router} = Index = rabbit_json_index:private(X, [Binding]),
             {#{<<"bindings">> := [Row]}, _Text} = explain(Index, #{}, Message, all),
             ok = rabbit_json_nif:close(Router),

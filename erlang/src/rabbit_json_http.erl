@@ -76,7 +76,8 @@ answer(#exchange{name = Name} = X, Payload, Call) ->
     Field = fun(Key, Default, Fits) ->
                     %% Which keys the management plugin makes atoms of depends on its version.
                     Value = maps:get(Key, Call, maps:get(atom_to_binary(Key), Call, Default)),
-                    Value =:= Default orelse Fits(Value) orelse throw({error, <<(atom_to_binary(Key))/binary, " has the wrong type">>}),
+                    Value =:= Default orelse Fits(Value)
+                        orelse throw({error, <<(atom_to_binary(Key))/binary, " has the wrong type">>}),
                     Value
             end,
     is_binary(Payload) orelse throw({error, <<"payload must be a string">>}),

@@ -92,7 +92,7 @@ update(Router, Binds, Unbinds) ->
 -spec note(rabbit_json_nif:id(), rabbit_json_nif:remark(), binding()) -> ok.
 note(_Id, {invalid, Refusal}, #binding{source = Name, destination = Destination}) ->
     ?LOG_WARNING("json ~ts: skipping a stored binding of ~ts: ~s",
-                 [rabbit_json_log:name(Name), rabbit_json_log:name(Destination), Refusal]);
+                 [rabbit_json_text:name(Name), rabbit_json_text:name(Destination), Refusal]);
 note(Id, Remark, Binding) ->
     rabbit_json_table:remark(Id, Remark, Binding).
 

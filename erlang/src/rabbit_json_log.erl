@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([warn/3, crash/3, name/1, plain/1]).
+-export([warn/3, crash/3]).
 
 %% `Describe' runs only if the line is written.
 -spec warn(#index{}, rabbit_json_metrics:topic(), fun(() -> unicode:chardata())) -> ok.
@@ -12,19 +12,11 @@ warn(#index{name = Name, metrics = Metrics}, Topic, Describe) ->
         true ->
             %% Failing to describe a message must not cost it its route.
             Text = try Describe() catch _:_ -> atom_to_list(Topic) end,
-            ?LOG_WARNING("json ~ts: ~ts (more of these are only counted for a while)", [name(Name), Text]);
+            ?LOG_WARNING("json ~ts: ~ts (more of these are only counted for a while)",
+                         [rabbit_json_text:name(Name), Text]);
         false ->
             ok
     end.
-
--spec name(rabbit_types:binding_destination()) -> binary().
-name(Resource) ->
-    plain(unicode:characters_to_binary(rabbit_misc:rs(Resource))).
-
-%% Users' text on one line, without the characters that steer a terminal.
--spec plain(binary()) -> binary().
-plain(Utf8) ->
-    re:replace(Utf8, "\\p{Cc}\\s*", " ", [global, unicode, {return, binary}]).
 
 %% An exception without its terms, since reasons and arguments can hold the message.
 -spec crash(error | exit | throw, term(), erlang:stacktrace()) -> string().

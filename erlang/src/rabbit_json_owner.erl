@@ -7,13 +7,15 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([start_link/1, await/1, hint/3, resync/1, index/1]).
--export([init/1, handle_continue/2, handle_call/3, handle_cast/2, handle_info/2, format_status/1]).
+-export([init/1, handle_continue/2, handle_call/3, handle_cast/2, handle_info/2]).
 
 -define(WATCHDOG_MS, 500).
 %% How long an unbind waits for the hints of earlier changes before the store is listed instead.
 -define(GAP_MS, 100).
-%% After a resync the watchdog rests this many times as long, so that it cannot swamp the store.
+%% After a resync the watchdog rests this many times as long, so that it cannot swamp the store,
+%% but never so long that a lost hint would go unrepaired for two seconds.
 -define(REST, 4).
+-define(LONGEST_REST_MS, 1000).
 
 -record(state, {name :: rabbit_exchange:name(),
                 index :: rabbit_json_index:t() | undefined,
@@ -118,7 +120,8 @@ handle_info(watchdog, #state{name = Name, index = Index, serials = Serials, rest
                  {ok, X} -> rabbit_json_index:is_of(X, Index);
                  not_found -> false
              end,
-    case {IsSame andalso rabbit_json_serials:check(rabbit_json_store:next_serial(Name), Serials), now_ms() < RestUntil} of
+    Check = IsSame andalso rabbit_json_serials:check(rabbit_json_store:next_serial(Name), Serials),
+    case {Check, now_ms() < RestUntil} of
         {{ok, Checked}, _} -> {noreply, State#state{serials = Checked}};
         {_, true} -> {noreply, State};
         {_, false} -> synchronise(State)
@@ -130,11 +133,6 @@ handle_info({gap, From}, #state{held = Held} = State) ->
     end;
 handle_info(_Other, State) ->
     {noreply, State}.
-
-%% A crash report must not print a hundred thousand bindings.
--spec format_status(gen_server:format_status()) -> gen_server:format_status().
-format_status(#{state := #state{name = Name}} = Status) ->
-    Status#{state := Name}.
 
 %% Notes a serial, and applies the unbinds that no longer wait for any.
 -spec see(pos_integer(), #state{}) -> #state{}.
@@ -167,7 +165,7 @@ synchronise(#state{name = Name, index = Index, held = Held} = State) ->
                                   serials = rabbit_json_serials:new(Next),
                                   held = [],
                                   listed_at = ListedAt,
-                                  rest_until = now_ms() + ?REST * (now_ms() - Started)}};
+                                  rest_until = now_ms() + min(?REST * (now_ms() - Started), ?LONGEST_REST_MS)}};
         not_found ->
             _ = rabbit_json_index:discard(Name),
             {stop, normal, State}

@@ -38,9 +38,11 @@ collect_mf(_Registry, Emit) ->
                  || #index{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics, router = Router}
                         <- rabbit_json_table:all()],
     Family = fun(Name, Help, Type, Samples) ->
-                     Emit(prometheus_model_helpers:create_mf(iolist_to_binary(["rabbitmq_json_exchange_", Name]), Help, Type, Samples))
+                     Prefixed = iolist_to_binary(["rabbitmq_json_exchange_", Name]),
+                     Emit(prometheus_model_helpers:create_mf(Prefixed, Help, Type, Samples))
              end,
-    _ = [Family(Name, Help, counter, [{Labels, rabbit_json_metrics:get(Metrics, Counter)} || {Labels, Metrics, _} <- Exchanges])
+    _ = [Family(Name, Help, counter,
+                [{Labels, rabbit_json_metrics:get(Metrics, Counter)} || {Labels, Metrics, _} <- Exchanges])
          || {Counter, Name, Help} <- ?COUNTERS],
     _ = Family("bindings", "Bindings, by how they are routed", gauge,
                [{Labels ++ [{status, Status}], Count}

@@ -18,18 +18,19 @@ replace(Name, Destination, Filter, Options) ->
             case [Binding || Binding <- rabbit_json_store:bindings(Name), is_chosen(Binding, Destination, Options)] of
                 [Old] -> rebind(Old, Filter, Options);
                 [] -> {error, <<"no such binding">>};
-                _ -> {error, <<"several bindings fit; choose one with --containing, --routing-key or --destination-type">>}
+                _ -> {error, <<"several bindings fit; add --containing, --routing-key or --destination-type">>}
             end;
         {error, _} = Error ->
             Error
     end.
 
 -spec is_chosen(rabbit_types:binding(), binary(), options()) -> boolean().
-is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key} = Binding, Destination, Options) ->
+is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key, args = Arguments},
+          Destination, Options) ->
     Name =:= Destination
         andalso maps:get(routing_key, Options, Key) =:= Key
         andalso maps:get(destination_type, Options, atom_to_binary(Kind)) =:= atom_to_binary(Kind)
-        andalso string:find(rabbit_json_cli:filter_text(rabbit_json_admin:describe(Binding)),
+        andalso string:find(rabbit_json_arguments:to_text(rabbit_json_arguments:to_json(Arguments)),
                             maps:get(containing, Options, <<>>)) =/= nomatch.
 
 -spec rebind(rabbit_types:binding(), binary(), options()) -> outcome().
@@ -53,10 +54,10 @@ swap(#binding{args = Arguments} = Old, Argument, Filter) ->
         ok ->
             case rabbit_binding:remove(Old, ?INTERNAL_USER) of
                 ok -> {ok, replaced};
-                Failure -> {error, iolist_to_binary(io_lib:format("both filters are bound: ~0p", [Failure]))}
+                Failure -> {error, rabbit_json_text:format("both filters are bound: ~0p", [Failure])}
             end;
         {error, {binding_invalid, _Format, [Brief]}} ->
             {error, Brief};
         Failure ->
-            {error, iolist_to_binary(io_lib:format("nothing was changed: ~0p", [Failure]))}
+            {error, rabbit_json_text:format("nothing was changed: ~0p", [Failure])}
     end.

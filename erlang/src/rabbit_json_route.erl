@@ -114,7 +114,10 @@ record({_Provisional, _Binding}, _Index, _Message) ->
 %% Runs the custom filters and, if one of them fails, adds the bindings for faults.
 -spec settle([rabbit_json_nif:note()], #index{}, message()) -> [destination()].
 settle(Notes, Index, Message) ->
-    Judged = fun(Kind) -> [{judge(Binding, Index, Message), element(2, Binding)} || {K, Binding} <- Notes, K =:= Kind] end,
+    Judged = fun(Wanted) ->
+                     [{judge(Binding, Index, Message), Destination}
+                      || {Kind, {_, Destination, _, _} = Binding} <- Notes, Kind =:= Wanted]
+             end,
     Customs = Judged(custom),
     Standby = case lists:keymember(failed, 1, Customs) of
                   true -> Judged(standby);
@@ -153,7 +156,7 @@ crashed(#index{name = Name, metrics = Metrics} = Index, Container, Crash) ->
 
 -spec unjudged(destination(), unicode:chardata()) -> unicode:chardata().
 unjudged(Destination, Cause) ->
-    ["a binding of ", rabbit_json_log:name(Destination), " could not be judged: ", Cause].
+    ["a binding of ", rabbit_json_text:name(Destination), " could not be judged: ", Cause].
 
 -spec warn(#index{}, rabbit_json_metrics:topic(), message(), fun(() -> unicode:chardata())) -> ok.
 warn(Index, Topic, Message, Describe) ->

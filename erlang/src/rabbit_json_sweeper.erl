@@ -53,7 +53,8 @@ handle_info(_Other, State) ->
 
 -spec sweep() -> ok.
 sweep() ->
-    {Built, Unbuilt} = lists:partition(fun(Name) -> rabbit_json_table:lookup(Name) =/= [] end, rabbit_json_store:exchanges()),
+    IsBuilt = fun(Name) -> rabbit_json_table:lookup(Name) =/= [] end,
+    {Built, Unbuilt} = lists:partition(IsBuilt, rabbit_json_store:exchanges()),
     lists:foreach(fun rabbit_json_owner:await/1, Unbuilt),
     lists:foreach(fun(Name) ->
                           {Microseconds, _} = timer:tc(rabbit_json_owner, resync, [Name]),

@@ -20,7 +20,8 @@ route(Filter, Body, Properties) ->
 
 every_type_of_header_test_() ->
     [?_assertEqual({[?QUEUE], []},
-                   route(<<"{\"$headers\":{\"h\":", Json/binary, "}}">>, [], #'P_basic'{headers = [{<<"h">>, Type, Value}]}))
+                   route(<<"{\"$headers\":{\"h\":", Json/binary, "}}">>, [],
+                         #'P_basic'{headers = [{<<"h">>, Type, Value}]}))
      || {Type, Value, Json} <- [{decimal, {2, 12345}, <<"123.45">>},
                                 {timestamp, 1700000000, <<"1700000000">>},
                                 {long, 1 bsl 63, <<"9223372036854775808">>},
@@ -39,7 +40,8 @@ every_property_has_its_own_name_test_() ->
      || {Position, Name} <- Fields, Name =/= headers, Name =/= cluster_id].
 
 a_character_may_span_fragments_test() ->
-    ?assertEqual({[?QUEUE], []}, route(<<"{\"a\":\"\\u00e9\"}">>, [<<"{\"a\":\"", 16#c3>>, <<16#a9, "\"}">>], #'P_basic'{})).
+    ?assertEqual({[?QUEUE], []},
+                 route(<<"{\"a\":\"\\u00e9\"}">>, [<<"{\"a\":\"", 16#c3>>, <<16#a9, "\"}">>], #'P_basic'{})).
 
 a_deep_header_spoils_only_its_own_tests_test() ->
     Nested = fun(Levels) -> lists:foldl(fun(_, Inner) -> {array, [Inner]} end, {long, 1}, lists:seq(1, Levels)) end,

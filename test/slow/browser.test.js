@@ -6,7 +6,8 @@ import { chromium } from 'playwright-core';
 import { ROOT, run } from '../../harness/process.js';
 import { BOUNDED, PLUGIN, SERIES, useBroker, where } from '../support.js';
 
-const executablePath = process.env.CHROMIUM ?? (await run(['sh', '-c', 'command -v chromium || command -v chromium-browser'])).stdout.trim();
+const executablePath =
+  process.env.CHROMIUM ?? (await run(['sh', '-c', 'command -v chromium || command -v chromium-browser'])).stdout.trim();
 const skip = !executablePath && !process.env.CI && 'Chromium is not on PATH';
 
 describe('the management page', { ...BOUNDED, skip }, () => {
@@ -18,7 +19,9 @@ describe('the management page', { ...BOUNDED, skip }, () => {
   async function open(t, exchange, [user, password] = ['guest', 'guest']) {
     const page = await browser.newPage({ viewport: { width: 1200, height: 1120 } });
     const problems = [];
-    page.on('pageerror', (error) => problems.push(error.message)).on('dialog', (dialog) => problems.push(dialog.message()) && dialog.dismiss());
+    page
+      .on('pageerror', (error) => problems.push(error.message))
+      .on('dialog', (dialog) => problems.push(dialog.message()) && dialog.dismiss());
     t.after(() => page.close().then(() => assert.deepEqual(problems, [])));
     await page.goto(`http://127.0.0.1:${on.broker.ports.management}/`);
     await page.fill('[name=username]', user);
@@ -33,22 +36,37 @@ describe('the management page', { ...BOUNDED, skip }, () => {
       await page.waitForSelector(`${output} > *`);
       return page.innerText(output);
     };
-    return { page, press, shoot: (name) => page.screenshot({ path: `${ROOT}/build/screenshots/${name}-${SERIES}.png`, fullPage: true }) };
+    return {
+      page,
+      press,
+      shoot: (name) => page.screenshot({ path: `${ROOT}/build/screenshots/${name}-${SERIES}.png`, fullPage: true }),
+    };
   }
 
   test('explains a message, marks a fault in a draft, and binds it', async (t) => {
     const { client } = on;
     await client.exchange({}, 'json', 'orders');
-    const filters = { 'eu-orders': { 'customer.region': 'eu' }, review: { total: { $gt: 100 } }, gifts: { 'customer.giftwrap': true } };
-    for (const [queue, filter] of Object.entries(filters)) await client.channel.bindQueue(await client.queue({}, queue), 'orders', '', where(filter));
+    const filters = {
+      'eu-orders': { 'customer.region': 'eu' },
+      review: { total: { $gt: 100 } },
+      gifts: { 'customer.giftwrap': true },
+    };
+    for (const [queue, filter] of Object.entries(filters))
+      await client.channel.bindQueue(await client.queue({}, queue), 'orders', '', where(filter));
     await client.queue({}, 'large');
     const order = '{"total": "120.50", "customer": {"region": "eu", "giftWrap": true}}';
     await client.publish('orders', order);
 
     const { page, press, shoot } = await open(t, 'orders');
-    assert.match(await page.innerText('#json-bindings'), /eu-orders\s+x-json-filters: \{"customer.region":"eu"\}\s+indexed\s+1\s+0/);
+    assert.match(
+      await page.innerText('#json-bindings'),
+      /eu-orders\s+x-json-filters: \{"customer.region":"eu"\}\s+indexed\s+1\s+0/,
+    );
     await page.fill('#json-payload', order);
-    assert.match(await press('#json-explain', '#json-explanation'), /1 of 3 bindings match[^]*eu-orders\s+match[^]*try \$asNumber/);
+    assert.match(
+      await press('#json-explain', '#json-explanation'),
+      /1 of 3 bindings match[^]*eu-orders\s+match[^]*try \$asNumber/,
+    );
 
     await page.fill('#json-draft', '{"é": 1, "total": {"$asNumber": {"$gtt": 100}}}');
     assert.match(await press('#json-try', '#json-verdict'), /did you mean \$gt\?/);
@@ -69,7 +87,12 @@ describe('the management page', { ...BOUNDED, skip }, () => {
   test('shows names, filters and bodies as text', async (t) => {
     const evil = (place) => `"><script>alert('${place}')</script><img src=x onerror=alert('${place}')>`;
     const exchange = await on.client.exchange({}, 'json', evil('exchange'));
-    await on.client.channel.bindQueue(await on.client.queue({}, evil('queue')), exchange, '', where({ a: evil('filter') }));
+    await on.client.channel.bindQueue(
+      await on.client.queue({}, evil('queue')),
+      exchange,
+      '',
+      where({ a: evil('filter') }),
+    );
     const { page, press, shoot } = await open(t, exchange);
     await page.fill('#json-payload', JSON.stringify({ a: evil('body') }));
     const shown = await press('#json-explain', '#json-explanation');

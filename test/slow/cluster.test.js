@@ -11,13 +11,24 @@ describe('three nodes', { timeout: 600_000 }, () => {
   let nodes = [];
   let a, b, c, exchange, queue;
   before(async () => {
-    nodes = await Broker.cluster(3, { plugins: [PLUGIN, 'rabbitmq_json_sample_filter'], config: 'cluster_partition_handling = autoheal' });
+    nodes = await Broker.cluster(3, {
+      plugins: [PLUGIN, 'rabbitmq_json_sample_filter'],
+      config: 'cluster_partition_handling = autoheal',
+    });
   });
   after(() => Promise.all(nodes.map((node) => node.destroy())));
   beforeEach(async () => {
     [a, b, c] = await Promise.all(nodes.map((node) => Client.connect(node)));
     [exchange, queue] = [await a.exchange(), await a.queue()];
-    for (const client of [b, c]) await eventually(async () => assert.equal(await client.refusal(async (channel) => channel.checkExchange(exchange).then(() => channel.checkQueue(queue))), undefined));
+    for (const client of [b, c])
+      await eventually(async () =>
+        assert.equal(
+          await client.refusal(async (channel) =>
+            channel.checkExchange(exchange).then(() => channel.checkQueue(queue)),
+          ),
+          undefined,
+        ),
+      );
   });
   afterEach(() => Promise.all([a, b, c].map((client) => client.close())));
 
@@ -28,7 +39,12 @@ describe('three nodes', { timeout: 600_000 }, () => {
     for (const n of numbers) if (await client.routes(exchange, { n })) found.push(n);
     return found;
   };
-  const stored = async (node) => JSON.parse(await node.eval(`lists:sort([binary_to_integer(Key) || {binding, _, Key, _, _} <- rabbit_binding:list_for_source(${resource('exchange', exchange)})]) ++ [-1]`)).slice(0, -1);
+  const stored = async (node) =>
+    JSON.parse(
+      await node.eval(
+        `lists:sort([binary_to_integer(Key) || {binding, _, Key, _, _} <- rabbit_binding:list_for_source(${resource('exchange', exchange)})]) ++ [-1]`,
+      ),
+    ).slice(0, -1);
 
   test('1,000 rounds of bind on A, publish on B, unbind on A, publish on B', async () => {
     const outcomes = { missed: 0, stale: 0 };
@@ -60,7 +76,10 @@ describe('three nodes', { timeout: 600_000 }, () => {
     changing = false;
     await Promise.all(publishing);
     await eventually(() => assert.ok(received.length >= sent.length && sent.length > 200));
-    assert.deepEqual(received.sort((x, y) => x - y), sent);
+    assert.deepEqual(
+      received.sort((x, y) => x - y),
+      sent,
+    );
   });
 
   test('after races on the same bindings, every node routes as the store says', async () => {
@@ -126,12 +145,16 @@ describe('three nodes', { timeout: 600_000 }, () => {
   test('a node that was partitioned is right in time after its store', async () => {
     await bind(a, { n: 1 }, '1');
     const others = `['${nodes[0].name}', '${nodes[1].name}']`;
-    await nodes[2].eval(`[erlang:set_cookie(Node, apart) || Node <- ${others}], [erlang:disconnect_node(Node) || Node <- ${others}]`);
+    await nodes[2].eval(
+      `[erlang:set_cookie(Node, apart) || Node <- ${others}], [erlang:disconnect_node(Node) || Node <- ${others}]`,
+    );
     await bind(a, { n: 2 }, '2');
     await unbind(b, { n: 1 }, '1');
     assert.deepEqual([await routed(b, [1, 2]), await stored(nodes[2])], [[2], [1]]);
 
-    await nodes[2].eval(`[erlang:set_cookie(Node, erlang:get_cookie()) || Node <- ${others}], [net_adm:ping(Node) || Node <- ${others}]`);
+    await nodes[2].eval(
+      `[erlang:set_cookie(Node, erlang:get_cookie()) || Node <- ${others}], [net_adm:ping(Node) || Node <- ${others}]`,
+    );
     await eventually(async () => assert.deepEqual(await stored(nodes[2]), [2]), 90_000);
     await nodes[2].ctl('await_startup');
     await sleep(WATCHDOG);
@@ -148,7 +171,8 @@ describe('three nodes', { timeout: 600_000 }, () => {
     const source = await a.queue({ 'x-queue-type': 'quorum', 'x-dead-letter-exchange': exchange });
     await a.publish('', { n: 9999 }, { key: source });
     const message = await a.channel.get(source);
-    const leadership = () => nodes[0].eval(`{ok, Q} = rabbit_amqqueue:lookup(${resource('queue', source)}),
+    const leadership = () =>
+      nodes[0].eval(`{ok, Q} = rabbit_amqqueue:lookup(${resource('queue', source)}),
       {ok, Overview, Leader} = ra:member_overview(amqqueue:get_pid(Q)), {Leader, maps:get(current_term, Overview)}`);
     const before = await leadership();
     // As at start: no index, and a build that takes its time.
@@ -165,7 +189,10 @@ describe('three nodes', { timeout: 600_000 }, () => {
     await nodes[0].ctl('check_json_exchange');
     await nodes[2].plugins('set');
     await bind(a, { n: 1 });
-    assert.match((await nodes[0].attempt('rabbitmqctl', 'check_json_exchange')).stderr, /node2@localhost: the json exchange plugin is not running/);
+    assert.match(
+      (await nodes[0].attempt('rabbitmqctl', 'check_json_exchange')).stderr,
+      /node2@localhost: the json exchange plugin is not running/,
+    );
     await nodes[2].plugins('enable', PLUGIN);
     assert.deepEqual(await withClient(nodes[2], (client) => routed(client, [1, 2])), [1]);
     for (const node of nodes) assert.doesNotMatch(node.log, /routing crashed|initial call: rabbit_json_/);

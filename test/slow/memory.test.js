@@ -21,7 +21,12 @@ describe('memory', BOUNDED, () => {
         t.diagnostic(`native bytes: ${start.native} before, ${now.native} after`);
       });
     const args = (n) =>
-      [where({ [`k${n}`]: { $gt: n, $regex: `^a${n}` } }), { 'x-json-cel': `h${n} == 1` }, { 'x-json-faults': true }, where({ a: { $in: [n, `${n}`] } })][n % 4];
+      [
+        where({ [`k${n}`]: { $gt: n, $regex: `^a${n}` } }),
+        { 'x-json-cel': `h${n} == 1` },
+        { 'x-json-faults': true },
+        where({ a: { $in: [n, `${n}`] } }),
+      ][n % 4];
     const queue = await client.queue();
     const bare = await pluginMemory(broker);
     const exchange = await client.exchange();
@@ -41,7 +46,12 @@ describe('memory', BOUNDED, () => {
   });
 
   const BYTES = 16_000_000;
-  const binary = (marker) => Buffer.concat([Buffer.of(marker), Buffer.from((BYTES - 5).toString(16).padStart(8, '0'), 'hex'), Buffer.alloc(BYTES - 5)]);
+  const binary = (marker) =>
+    Buffer.concat([
+      Buffer.of(marker),
+      Buffer.from((BYTES - 5).toString(16).padStart(8, '0'), 'hex'),
+      Buffer.alloc(BYTES - 5),
+    ]);
   for (const [format, make, options] of [
     ['JSON', () => Buffer.from(zeros(BYTES / 2)), {}],
     ['gzip', () => gzipSync(zeros(BYTES / 2)), { contentEncoding: 'gzip' }],
@@ -53,12 +63,19 @@ describe('memory', BOUNDED, () => {
       const [exchange, body] = [await client.exchange(), make()];
       const queue = await client.subscribe(exchange, where({ 7: 0 }), { 'x-message-ttl': 0 });
       writeFileSync(`/proc/${broker.pid}/clear_refs`, '5');
-      const send = async (publisher) => assert.deepEqual([await publisher.routes(exchange, body, options), await publisher.routes(exchange, body, options)], [true, true]);
+      const send = async (publisher) =>
+        assert.deepEqual(
+          [await publisher.routes(exchange, body, options), await publisher.routes(exchange, body, options)],
+          [true, true],
+        );
       await Promise.all(range(8).map(() => withClient(broker, send)));
       const peak = residentMegabytes(broker, 'VmHWM');
       assert.ok(peak < 1500, `${peak} MB`);
       await client.channel.deleteQueue(queue);
-      await eventually(() => assert.ok(residentMegabytes(broker) < peak * 0.6, `${residentMegabytes(broker)} MB`), 60_000);
+      await eventually(
+        () => assert.ok(residentMegabytes(broker) < peak * 0.6, `${residentMegabytes(broker)} MB`),
+        60_000,
+      );
       t.diagnostic(`${peak.toFixed()} MB at the peak, ${residentMegabytes(broker).toFixed()} MB afterwards`);
     });
   }

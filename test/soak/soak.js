@@ -15,7 +15,10 @@ const end = Date.now() + minutes * 60_000;
 const running = () => Date.now() < end;
 setTimeout(() => assert.fail('the soak did not finish'), (minutes + 5) * 60_000).unref();
 
-const nodes = await Broker.cluster(3, { config: 'raft.wal_max_size_bytes = 32000000', flags: '+sbwt none +sbwtdcpu none +sbwtdio none' });
+const nodes = await Broker.cluster(3, {
+  config: 'raft.wal_max_size_bytes = 32000000',
+  flags: '+sbwt none +sbwtdcpu none +sbwtdio none',
+});
 const ledger = new Ledger();
 const counts = { changes: 0, lanes: 0, kills: 0, toggles: 0 };
 /** The nodes that are up and have the plugin. Clients bind only through those, as the manual says. */
@@ -119,14 +122,32 @@ async function watchMemory() {
     samples.push({ plugin: (native + heaps) / 1e6, resident: residentMegabytes(nodes[0]) });
   }
   // The least of each third, as a huge body may be in flight at any one moment.
-  const third = (part, figure) => Math.min(...samples.filter((_, n) => Math.floor((3 * n) / samples.length) === part).map((sample) => sample[figure]));
-  return Object.fromEntries(['plugin', 'resident'].map((figure) => [figure, range(3).map((part) => Number(third(part, figure).toFixed(1)))]));
+  const third = (part, figure) =>
+    Math.min(
+      ...samples.filter((_, n) => Math.floor((3 * n) / samples.length) === part).map((sample) => sample[figure]),
+    );
+  return Object.fromEntries(
+    ['plugin', 'resident'].map((figure) => [figure, range(3).map((part) => Number(third(part, figure).toFixed(1)))]),
+  );
 }
 
-const [megabytes] = await Promise.all([watchMemory(), ...nodes.map(publishThrough), changeFilters(), openAndCloseLanes(), disturb()]);
+const [megabytes] = await Promise.all([
+  watchMemory(),
+  ...nodes.map(publishThrough),
+  changeFilters(),
+  openAndCloseLanes(),
+  disturb(),
+]);
 await eventually(() => assert.equal(ledger.lost.length, 0), 60_000).catch(() => {});
 const { lost, misrouted, duplicated, confirmed } = ledger;
-console.log({ confirmed, ...counts, lost: lost.length, misrouted: misrouted.length, duplicated: duplicated.length, megabytes });
+console.log({
+  confirmed,
+  ...counts,
+  lost: lost.length,
+  misrouted: misrouted.length,
+  duplicated: duplicated.length,
+  megabytes,
+});
 
 assert.deepEqual({ lost, misrouted, duplicated }, { lost: [], misrouted: [], duplicated: [] });
 assert.ok(confirmed > 1000 && counts.kills > 0 && counts.toggles > 0);

@@ -13,7 +13,9 @@
   NAVIGATION.JSON = [PAGE, 'management'];
 
   dispatcher_add((sammy) => {
-    sammy.get(PAGE, () => render({ exchanges: { path: '/exchanges', options: { vhost: true } } }, 'json-exchanges', PAGE));
+    sammy.get(PAGE, () =>
+      render({ exchanges: { path: '/exchanges', options: { vhost: true } } }, 'json-exchanges', PAGE),
+    );
     sammy.get(`${PAGE}/:vhost/:name`, function () {
       const id = `${esc(this.params.vhost)}/${esc(this.params.name)}`;
       render({ exchange: `/exchanges/${id}`, bindings: `/json-exchange/${id}/bindings` }, 'json-exchange', PAGE);
@@ -67,7 +69,10 @@
   function table(rows) {
     /** @type {Record<string, string>} */
     const colours = { match: 'status-green', unknown: 'status-yellow', miss: 'status-grey' };
-    const heading = element('tr', ['Destination', 'Verdict', 'Decided by', 'Why'].map((title) => element('th', [title])));
+    const heading = element(
+      'tr',
+      ['Destination', 'Verdict', 'Decided by', 'Why'].map((title) => element('th', [title])),
+    );
     const lines = rows.map((row, position) => {
       const cells = [
         [row.destination],
@@ -75,7 +80,11 @@
         [element('code', [row.condition])],
         row.hint ? [`${row.detail}; `, element('b', [row.hint])] : [row.detail],
       ];
-      return element('tr', cells.map((cell) => element('td', cell)), position % 2 ? 'alt2' : 'alt1');
+      return element(
+        'tr',
+        cells.map((cell) => element('td', cell)),
+        position % 2 ? 'alt2' : 'alt1',
+      );
     });
     return element('table', [element('thead', [heading]), element('tbody', lines)], 'list');
   }
@@ -87,7 +96,10 @@
     const text = field('draft').value;
     const start = new TextDecoder().decode(new TextEncoder().encode(text).subarray(0, refusal.offset)).length;
     const fault = /^(?:"(?:[^"\\]|\\.)*"|[\w$]+|[^])/u.exec(text.slice(start))?.[0] ?? '';
-    return [message, element('pre', [text.slice(0, start), element('mark', [fault || ' ']), text.slice(start + fault.length)])];
+    return [
+      message,
+      element('pre', [text.slice(0, start), element('mark', [fault || ' ']), text.slice(start + fault.length)]),
+    ];
   }
 
   /** The listing is not on the UI's timer, as it asks every node for every binding. */

@@ -1,0 +1,24 @@
+%% Users' text, made fit for a log, a terminal or an AMQP error.
+-module(rabbit_json_text).
+
+-export([name/1, plain/1, ascii/2, format/2]).
+
+-spec name(rabbit_types:binding_destination()) -> binary().
+name(Resource) ->
+    plain(format("~ts", [rabbit_misc:rs(Resource)])).
+
+%% On one line, without the characters that steer a terminal.
+-spec plain(binary()) -> binary().
+plain(Utf8) ->
+    re:replace(Utf8, "\\p{Cc}\\s*", " ", [global, unicode, {return, binary}]).
+
+%% At most `Limit' bytes of printable ASCII.
+-spec ascii(iodata(), pos_integer()) -> binary().
+ascii(Text, Limit) ->
+    Bytes = iolist_to_binary(Text),
+    << <<(if Byte >= $\s, Byte =< $~ -> Byte; true -> $? end)>>
+       || <<Byte>> <= binary:part(Bytes, 0, min(Limit, byte_size(Bytes))) >>.
+
+-spec format(io:format(), [term()]) -> binary().
+format(Format, Arguments) ->
+    rabbit_data_coercion:to_utf8_binary(rabbit_misc:format(Format, Arguments)).
