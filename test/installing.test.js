@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { run } from '../harness/process.js';
 import { BOUNDED, PLUGIN, atLeast, eventually, useBroker, where, withClient } from './support.js';
@@ -22,26 +22,27 @@ describe('installing, moving definitions and removing', BOUNDED, () => {
     );
     const original = readFileSync(archive);
     const rebuild = `
-import io, re, sys, zipfile
-source = zipfile.ZipFile(io.BytesIO(open(sys.argv[1], "rb").read()))
-with zipfile.ZipFile(sys.argv[1], "w") as target:
+import os, re, sys, zipfile
+with zipfile.ZipFile(sys.argv[1]) as source, zipfile.ZipFile(sys.argv[2], "w") as target:
     for name in source.namelist():
         data = source.read(name)
         if name.endswith(".so"): data = data[:18] + bytes([243, 0]) + data[20:]
         if name.endswith(".app"): data = re.sub(rb'platform,"[^"]*"', b'platform,"linux-riscv64"', data)
-        target.writestr(name, data)`;
-    assert.equal((await run(['python3', '-c', rebuild, archive])).code, 0);
+        target.writestr(re.sub("[+][^/]*", "+linux.riscv64", name), data)
+os.remove(sys.argv[1])`;
+    const foreign = archive.replace(/\+[^/]*$/, '+linux.riscv64.ez');
+    assert.equal((await run(['python3', '-c', rebuild, archive, foreign])).code, 0);
     const { code, stdout, stderr } = await broker.attempt('rabbitmq-plugins', 'enable', PLUGIN);
     assert.notEqual(code, 0);
     assert.match(
       stdout + stderr,
-      /cannot load its native library. The archive was built for linux-riscv64, and this node is \w+-/,
+      /cannot load its native library. The archive was built for linux-riscv64, and this node is \w+-.*Failed to load NIF/,
     );
     await assert.rejects(declare());
 
     await broker.plugins('disable', PLUGIN);
+    rmSync(foreign);
     writeFileSync(archive, original);
-    await broker.restart();
   });
 
   test('enabling at run time, and then Prometheus and the management plugin', async () => {

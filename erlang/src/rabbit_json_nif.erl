@@ -35,7 +35,7 @@
 %% the broker unzips our archive over the old files, which would crash a VM that has them mapped.
 -spec load(file:filename()) -> ok | {error, string()}.
 load(Dir) ->
-    Library = filename:join([filename:dirname(code:which(?MODULE)), "..", "priv", "rabbit_json_nif.so"]),
+    Library = filename:join(code:priv_dir(?APP), "rabbit_json_nif.so"),
     Unique = io_lib:format("rabbit_json_nif-~s-~b", [os:getpid(), erlang:unique_integer([positive])]),
     Copy = filename:join(Dir, Unique),
     case ?MODULE:is_loaded() orelse file:copy(Library, Copy ++ ".so") of
