@@ -76,7 +76,7 @@ pub fn table(webhooks: &str) {
 }
 
 /// simd-json's tape with every buffer reused.
-fn parser(bodies: &[(String, Option<u64>)]) -> impl FnMut() {
+pub(crate) fn parser(bodies: &[(String, Option<u64>)]) -> impl FnMut() {
     let (mut input, mut buffers, mut spare) = (Vec::new(), Buffers::default(), Some(Tape::null()));
     move || {
         for (body, _) in bodies {

@@ -1,5 +1,6 @@
 //! Memory, binding, threads, and filters that cannot be indexed.
 
+use crate::peers::parser;
 use crate::timing::{Samples, heading, race};
 use crate::workload::{self, members, mixed, order, route_all, sample};
 use json_filter::{Filter, Language, Publication, Router};
@@ -43,17 +44,13 @@ pub fn table() {
         "| A 1 KB message among 100,000 filters, at rest and just after a bind | {calm}, {stirred} |"
     );
 
-    let on_threads = |count| {
-        std::thread::scope(|scope| {
-            (0..count)
-                .for_each(|_| drop(scope.spawn(|| (0..50).for_each(|_| route_all(&many, &bodies)))))
-        });
+    let routing = || (0..50).for_each(|_| route_all(&many, &bodies));
+    let parsing = || {
+        let mut parse = parser(&bodies);
+        (0..50).for_each(|_| parse());
     };
-    let [one, two] = race(1, [&mut || on_threads(1), &mut || on_threads(2)]);
-    println!(
-        "| Messages a second on two threads, times one | {} |",
-        Samples(one.over(&two).0.iter().map(|ratio| ratio * 2.0).collect())
-    );
+    println!("| Messages a second on two threads, times one | {} |", speed_up(&routing));
+    println!("| The same for parsing alone, which shares nothing | {} |", speed_up(&parsing));
 
     for count in [1000, 100_000] {
         let scanned = (0..count)
@@ -64,6 +61,13 @@ pub fn table() {
             race(count, [&mut || workload::route(&router, &Publication::new(&body), None)]);
         println!("| One of {count} scanned filters that fail on a comparison | {} |", each.time());
     }
+}
+
+fn speed_up(job: &(dyn Fn() + Sync)) -> Samples {
+    let on_threads =
+        |count| std::thread::scope(|scope| (0..count).for_each(|_| drop(scope.spawn(job))));
+    let [one, two] = race(1, [&mut || on_threads(1), &mut || on_threads(2)]);
+    Samples(one.over(&two).0.iter().map(|ratio| ratio * 2.0).collect())
 }
 
 const CHANGES: usize = 500;
