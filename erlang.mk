@@ -43,20 +43,23 @@ build/ebin: erlang/src $(wildcard erlang/src/*) build/cli/$(CLI_BEHAVIOUR) erlan
 	@$(ERLC) +warn_missing_spec_all -o $@.new erlang/src/*.erl
 	@mv $@.new $@
 
+# $(call package,APP-SOURCE,STAGE,PLATFORM,ARCHIVE). OTP 25's own zip module will not do: twice a
+# minute it writes a time of 60 or 62 seconds, and OTP 27 then refuses the whole archive.
+package = $(WITH_OTP) escript scripts/app-file.escript $(1) $(2) $(VERSION) $(3) && python3 -m zipfile -c $(4) $(2)
+
 # $(call archive,LIBRARY,FOLDER) writes the plugin's archive with that library into that folder.
 define archive
 @rm -rf $(STAGE) $(2)/$(APP)-*.ez && mkdir -p $(STAGE) $(2)
 @cp -R build/ebin erlang/priv LICENSE $(STAGE)/
 @cp $(1) $(STAGE)/priv/rabbit_json_nif.so
-@$(WITH_OTP) escript scripts/package.escript erlang/src/$(APP).app.src $(STAGE) $(VERSION) $(PLATFORM) $(2)/$(ARCHIVE).ez
+@$(call package,erlang/src/$(APP).app.src,$(STAGE),$(PLATFORM),$(2)/$(ARCHIVE).ez)
 @echo $(2)/$(ARCHIVE).ez
 endef
 
 example-plugin: build/ebin ## Build the example of a custom filter into build/examples/
 	@rm -rf $(EXAMPLE_STAGE) && mkdir -p $(EXAMPLE_STAGE)/ebin build/examples
 	@$(ERLC) +warn_missing_spec_all -pa build/ebin -o $(EXAMPLE_STAGE)/ebin examples/custom-filter/*.erl
-	@$(WITH_OTP) escript scripts/package.escript examples/custom-filter/$(EXAMPLE).app.src $(EXAMPLE_STAGE) \
-		$(VERSION) any build/examples/$(EXAMPLE)-$(VERSION).ez
+	@$(call package,examples/custom-filter/$(EXAMPLE).app.src,$(EXAMPLE_STAGE),any,build/examples/$(EXAMPLE)-$(VERSION).ez)
 
 build/test: $(wildcard erlang/test/*.erl) build/ebin
 	@rm -rf $@ $@.new && mkdir -p $@.new

@@ -134,6 +134,7 @@ export class Broker {
       'prometheus.tcp.ip = 127.0.0.1',
       `prometheus.tcp.port = ${prometheus}`,
       'log.console = true',
+      'log.console.use_colors = off',
       'log.file = false',
       config,
     ];
