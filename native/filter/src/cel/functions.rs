@@ -113,7 +113,7 @@ impl Function {
                 Bool(any_charged(meter, list.iter(), |e| e.equals(wanted, meter))?)
             }
             (In, &[Text(key), Object(map)]) => Bool(heap.members.get(map, key)?.is_some()),
-            (In, &[Num(_) | Bool(_), Object(_)]) => Bool(false),
+            (In, &[Value::Null | Num(_) | Bool(_), Object(_)]) => Bool(false),
             (Not, &[Bool(b)]) => Bool(!b),
             (Negate, &[Num(Number::Float(n))]) => Num(Number::Float(-n)),
             (Negate, &[Num(Number::Int(n))]) => {
