@@ -34,43 +34,26 @@
 
 #![warn(missing_docs)]
 
-mod audience;
-mod binding;
-mod body;
-mod budget;
-mod cast;
-mod cel;
-mod content;
-mod eval;
 mod explain;
 mod filter;
 mod index;
 mod interner;
-mod jmespath;
+mod languages;
 pub mod limits;
 mod message;
-mod path;
-mod pattern;
-mod predicate;
-mod query;
-mod refusal;
+mod meter;
 mod router;
-mod small_map;
-mod stack;
-mod subscription;
-mod syntax;
 mod value;
-mod verdict;
 
-pub use binding::Binding;
-pub use body::Unreadable;
-pub use budget::Budget;
 pub use explain::{Explanation, Outcome, Question, Reason, Row, diagnose, printable};
+pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
 pub use filter::{Filter, Language};
-pub use jmespath::search;
+pub use languages::jmespath::search;
+pub use languages::refusal::Refusal;
+pub use message::body::Unreadable;
 pub use message::{Body, Headers, Message, PROPERTIES, Publication, Workspace};
-pub use refusal::Refusal;
+pub use meter::Budget;
+pub use meter::verdict::{Pause, Stop};
+pub use router::binding::Binding;
 pub use router::{Batch, Census, Listed, Router, Routing, Snapshot, Status, Trouble};
-pub use subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
 pub use value::{Array, Literal, Number, Object, Value};
-pub use verdict::{Pause, Stop};

@@ -2,10 +2,10 @@
 
 use super::lint;
 use super::reason::clip;
-use crate::cast::{self, Cast};
-use crate::path::{self, Field, Path, Root};
-use crate::predicate::{Condition, Test};
-use crate::refusal::nearest;
+use crate::languages::predicate::cast::{self, Cast};
+use crate::languages::predicate::{Condition, Test};
+use crate::languages::refusal::nearest;
+use crate::message::path::{self, Field, Path, Root};
 use crate::value::{Kind, Literal, Members, Number, Value};
 
 /// A hint looks at no more members than this in one place, and ten times as many names or bytes.

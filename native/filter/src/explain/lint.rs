@@ -2,8 +2,8 @@
 
 use super::reason::{clip, written};
 use crate::filter::Filter;
-use crate::path::{self, Path, Root};
-use crate::predicate::{Condition, Predicate, Test};
+use crate::languages::predicate::{Condition, Predicate, Test};
+use crate::message::path::{self, Path, Root};
 use crate::value::{Literal, Value};
 use foldhash::HashMap;
 

@@ -1,16 +1,16 @@
 //! Finds the condition that decided a filter's verdict, by asking the evaluator about its parts.
 
 use super::{hints, lint};
-use crate::body::Unreadable;
-use crate::content::Content;
-use crate::eval::Whole;
 use crate::filter::{Filter, Language};
-use crate::path::{Field, Root};
-use crate::predicate::{Condition, Predicate};
-use crate::query::Failure;
-use crate::syntax::text::value_at;
+use crate::languages::expression::Failure;
+use crate::languages::json::text::value_at;
+use crate::languages::predicate::eval::Whole;
+use crate::languages::predicate::{Condition, Predicate};
+use crate::message::body::Unreadable;
+use crate::message::content::Content;
+use crate::message::path::{Field, Root};
+use crate::meter::verdict::{Stop, Verdict};
 use crate::value::Value;
-use crate::verdict::{Stop, Verdict};
 use serde::Serialize;
 
 /// The condition that decided, and what the message had there.

@@ -2,9 +2,9 @@
 //! end below it. No library offers one that shares structure between versions. Wide pages keep
 //! the cache misses few.
 
-use crate::budget::{Meter, STEP};
+use crate::meter::verdict::Stop;
+use crate::meter::{Meter, STEP};
 use crate::value::Value;
-use crate::verdict::Stop;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ const FANOUT: usize = 16;
 /// A number or a string, reduced so that order is kept but near values may tie. Intervals
 /// include their ends, so a tie can only add a candidate.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Bound {
+pub(crate) struct Bound {
     head: u64,
     tail: Option<Arc<[u8]>>,
 }
@@ -40,7 +40,7 @@ impl Bound {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Interval {
+pub(crate) struct Interval {
     pub low: Bound,
     pub high: Bound,
 }

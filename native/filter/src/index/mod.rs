@@ -4,20 +4,18 @@
 //! each moves down, under the next key of its sequence. Every part is shared between versions,
 //! so a change copies only the way to it.
 
-mod filing;
-mod intervals;
-mod keys;
-mod probe;
+pub(crate) mod intervals;
 mod search;
 mod signature;
+pub(crate) mod small_map;
 
-pub(crate) use filing::{Filing, Shared};
+pub(crate) use crate::languages::predicate::sequences::{Filing, Shared};
 
-use crate::path::Root;
-use crate::small_map::SmallMap;
+use crate::index::small_map::SmallMap;
+use crate::languages::predicate::keys::{Key, Wanted};
+use crate::languages::predicate::probe::Probe;
+use crate::message::path::Root;
 use intervals::Intervals;
-use keys::{Key, Wanted};
-use probe::Probe;
 use std::sync::Arc;
 
 /// Evaluating this many filters costs about as much as one more level of lookups.

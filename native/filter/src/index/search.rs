@@ -1,13 +1,13 @@
 //! Follows the keys that a message has down the index.
 
 use super::intervals::{Bound, Interval};
-use super::probe::{Probe, Reading, Readout};
 use super::{Branch, Branches, Child, Filed, Index, Node, signature};
-use crate::budget::STEP;
-use crate::content::Content;
-use crate::path::{Field, Root};
-use crate::small_map::SmallMap;
-use crate::verdict::Stop;
+use crate::index::small_map::SmallMap;
+use crate::languages::predicate::probe::{Probe, Reading, Readout};
+use crate::message::content::Content;
+use crate::message::path::{Field, Root};
+use crate::meter::STEP;
+use crate::meter::verdict::Stop;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;

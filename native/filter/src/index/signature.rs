@@ -2,11 +2,11 @@
 //! has. A signature is a hash of a path that ignores positions and how dots are grouped into
 //! keys, so a path can only reach something in a document that has its signature.
 
-use crate::budget::{Meter, STEP};
 use crate::limits;
-use crate::path::{Path, is_digits};
+use crate::message::path::{Path, is_digits};
+use crate::meter::verdict::Stop;
+use crate::meter::{Meter, STEP};
 use crate::value::{Array, Object, Value, hash};
-use crate::verdict::Stop;
 
 fn extend(signature: u64, key: &str) -> u64 {
     key.split('.')

@@ -2,13 +2,13 @@
 
 use super::entry::{Entry, Status};
 use super::snapshot::Snapshot;
-use crate::binding::Binding;
 use crate::filter::Filter;
+use crate::filter::subscription::Subscription;
+use crate::index::small_map::SmallMap;
 use crate::index::{Filing, Shared};
-use crate::predicate::Predicate;
-use crate::refusal::Refusal;
-use crate::small_map::SmallMap;
-use crate::subscription::Subscription;
+use crate::languages::predicate::Predicate;
+use crate::languages::refusal::Refusal;
+use crate::router::binding::Binding;
 use crate::value::hash;
 use foldhash::HashMap;
 use hashbrown::HashTable;

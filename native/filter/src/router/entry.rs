@@ -1,9 +1,9 @@
 //! What a router's index holds, and counts of it.
 
-use crate::binding::Binding;
 use crate::filter::Filter;
+use crate::index::small_map::SmallMap;
 use crate::index::{Filed, Filing};
-use crate::small_map::SmallMap;
+use crate::router::binding::Binding;
 use serde::Serialize;
 use std::sync::Arc;
 

@@ -1,6 +1,8 @@
 //! The bindings of one exchange. Readers take an immutable snapshot and never wait; writers take
 //! turns.
 
+pub(crate) mod audience;
+pub(crate) mod binding;
 mod catalog;
 mod entry;
 mod routing;

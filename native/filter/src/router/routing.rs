@@ -1,14 +1,14 @@
 //! Judges what an index proposes, and collects the answers for one message.
 
 use super::entry::Entry;
-use crate::audience::Audience;
-use crate::binding::Binding;
-use crate::budget::STEP;
-use crate::content::Content;
 use crate::filter::Judgement;
 use crate::index::Index;
-use crate::refusal::Refusal;
-use crate::verdict::{Pause, Stop, unless_paused};
+use crate::languages::refusal::Refusal;
+use crate::message::content::Content;
+use crate::meter::STEP;
+use crate::meter::verdict::{Pause, Stop, unless_paused};
+use crate::router::audience::Audience;
+use crate::router::binding::Binding;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 use std::sync::Arc;

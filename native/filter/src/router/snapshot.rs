@@ -2,12 +2,12 @@
 
 use super::entry::{Census, Entry};
 use super::routing::{Routing, Trouble};
-use crate::audience::Audience;
-use crate::budget::Budget;
-use crate::content::{Content, with_content};
 use crate::index::Index;
 use crate::message::Message;
-use crate::verdict::{Pause, unless_paused};
+use crate::message::content::{Content, with_content};
+use crate::meter::Budget;
+use crate::meter::verdict::{Pause, unless_paused};
+use crate::router::audience::Audience;
 
 /// One version of a router's bindings.
 pub struct Snapshot<T> {

@@ -1,8 +1,8 @@
 //! Arrays and objects, wherever their contents are kept.
 
 use super::{Literal, Value};
-use crate::budget::{Meter, STEP};
-use crate::verdict::Stop;
+use crate::meter::verdict::Stop;
+use crate::meter::{Meter, STEP};
 use simd_json::Node;
 use std::slice;
 

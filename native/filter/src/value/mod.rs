@@ -5,19 +5,19 @@
 
 mod collections;
 mod literal;
-mod members;
+mod lookup;
 mod number;
 mod print;
 
 pub use collections::{Array, Object};
 pub use literal::Literal;
-pub(crate) use members::Members;
+pub(crate) use lookup::Members;
 pub use number::Number;
 pub(crate) use print::Repeats;
 
-use crate::budget::{Meter, STEP};
 use crate::limits;
-use crate::verdict::{Stop, Verdict};
+use crate::meter::verdict::{Stop, Verdict};
+use crate::meter::{Meter, STEP};
 use simd_json::{Node, StaticNode};
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};

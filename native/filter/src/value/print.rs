@@ -1,9 +1,9 @@
 //! Values as JSON text.
 
 use super::Value;
-use crate::budget::{Meter, STEP};
 use crate::limits;
-use crate::verdict::Stop;
+use crate::meter::verdict::Stop;
+use crate::meter::{Meter, STEP};
 
 /// What to do with the repeated keys of an object.
 #[derive(Clone, Copy)]

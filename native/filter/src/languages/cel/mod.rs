@@ -1,0 +1,99 @@
+//! CEL on headers and properties. The `cel` crate parses; evaluation is here, because the
+//! crate's own cannot be stopped, copies its variables and compiles a regex at each match.
+
+mod compile;
+mod eval;
+mod functions;
+
+use crate::languages::expression::{Failure, Relation};
+use crate::languages::pattern::{Regex, Regexes};
+use crate::languages::predicate::{Order, Predicate};
+use crate::languages::refusal::Refusal;
+use crate::message::content::Content;
+use crate::message::path::{Path, Root};
+use crate::value::{Literal, Value};
+use bumpalo::Bump;
+use compact_str::CompactString;
+use functions::Function;
+
+#[derive(Debug)]
+enum Expr {
+    Literal(Literal),
+    /// `headers`, `properties` or `routing_key`. Any other variable is an index into the headers.
+    Root(Root),
+    /// `a[b]`, and also `a.b`.
+    Index(Box<[Expr; 2]>),
+    Has(Box<Expr>, CompactString),
+    List(Box<[Expr]>),
+    Map(Box<[(CompactString, Expr)]>),
+    And(Box<[Expr]>),
+    Or(Box<[Expr]>),
+    Choose(Box<[Expr; 3]>),
+    Matches(Box<Expr>, Box<Regex>),
+    /// An operator or a function that needs all its arguments, the receiver first.
+    Call(Function, Box<[Expr]>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Program(Expr);
+
+impl Program {
+    pub fn compile(text: &str, regexes: &mut Regexes) -> Result<Self, Refusal> {
+        compile::compile(text, regexes).map(Self)
+    }
+
+    pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, Failure> {
+        match self.0.eval(content, &Bump::new())? {
+            Value::Bool(holds) => Ok(holds),
+            _ => Err(Failure::Error("the result is not a boolean")),
+        }
+    }
+
+    /// A JSON filter that holds whenever the expression does.
+    pub fn implies(&self) -> Predicate {
+        self.0.implies()
+    }
+}
+
+impl Expr {
+    fn implies(&self) -> Predicate {
+        let (function, arguments) = match self {
+            Self::And(parts) => return Predicate::all(parts.iter().map(Self::implies)),
+            Self::Or(parts) => return Predicate::any(parts.iter().map(Self::implies)),
+            Self::Call(function, arguments) => (*function, &**arguments),
+            _ => return Predicate::always(),
+        };
+        let (relation, field, literal) = match (function, arguments) {
+            (
+                Function::Equals,
+                [field, Self::Literal(literal)] | [Self::Literal(literal), field],
+            ) => (Relation::Equals, field, literal),
+            (Function::Compare(order), [field, Self::Literal(bound)]) => {
+                (Relation::Order(order), field, bound)
+            }
+            (Function::Compare(order), [Self::Literal(bound), field]) => {
+                (Relation::Order(Order::flipped(order)), field, bound)
+            }
+            (Function::In, [field, Self::Literal(list)]) => (Relation::In, field, list),
+            (Function::StartsWith, [field, Self::Literal(part)]) => {
+                (Relation::StartsWith, field, part)
+            }
+            (Function::EndsWith, [field, Self::Literal(part)]) => (Relation::EndsWith, field, part),
+            _ => return Predicate::always(),
+        };
+        relation.implies(field.keys().map(|(root, keys)| Path::of(root, keys)), literal)
+    }
+
+    fn keys(&self) -> Option<(Root, Vec<&str>)> {
+        match self {
+            Self::Root(root) => Some((*root, Vec::new())),
+            Self::Index(parts) => {
+                let [table, Self::Literal(Literal::String(key))] = &**parts else { return None };
+                let (root, mut keys) = table.keys()?;
+                keys.push(key);
+                Some((root, keys))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! JMESPath's built-in functions.
+
+use super::Expr;
+use crate::languages::expression::{Computed, Failure, Heap};
+use crate::languages::pattern;
+use crate::languages::refusal::{Refusal, excerpt, suggest};
+use crate::meter::{STEP, any_charged};
+use crate::value::{Array, Kind, Number, Repeats, Value};
+use smallvec::SmallVec;
+use std::cmp::Ordering;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Function {
+    Abs,
+    Avg,
+    Ceil,
+    Contains,
+    EndsWith,
+    Floor,
+    Join,
+    Keys,
+    Length,
+    Map,
+    Max,
+    MaxBy,
+    Merge,
+    Min,
+    MinBy,
+    NotNull,
+    Reverse,
+    Sort,
+    SortBy,
+    StartsWith,
+    Sum,
+    ToArray,
+    ToNumber,
+    ToString,
+    Type,
+    Values,
+}
+
+use Function::*;
+
+/// The number of arguments; `None` is one or more.
+const FUNCTIONS: [(&str, Function, Option<usize>); 26] = [
+    ("abs", Abs, Some(1)),
+    ("avg", Avg, Some(1)),
+    ("ceil", Ceil, Some(1)),
+    ("contains", Contains, Some(2)),
+    ("ends_with", EndsWith, Some(2)),
+    ("floor", Floor, Some(1)),
+    ("join", Join, Some(2)),
+    ("keys", Keys, Some(1)),
+    ("length", Length, Some(1)),
+    ("map", Map, Some(2)),
+    ("max", Max, Some(1)),
+    ("max_by", MaxBy, Some(2)),
+    ("merge", Merge, None),
+    ("min", Min, Some(1)),
+    ("min_by", MinBy, Some(2)),
+    ("not_null", NotNull, None),
+    ("reverse", Reverse, Some(1)),
+    ("sort", Sort, Some(1)),
+    ("sort_by", SortBy, Some(2)),
+    ("starts_with", StartsWith, Some(2)),
+    ("sum", Sum, Some(1)),
+    ("to_array", ToArray, Some(1)),
+    ("to_number", ToNumber, Some(1)),
+    ("to_string", ToString, Some(1)),
+    ("type", Type, Some(1)),
+    ("values", Values, Some(1)),
+];
+
+const WRONG_TYPE: Failure = Failure::Error("a function got an argument of the wrong type");
+
+impl Function {
+    pub fn find(name: &str, arguments: usize) -> Result<Self, Refusal> {
+        match FUNCTIONS.iter().find(|known| known.0 == name) {
+            Some(&(_, function, wanted)) if arguments == wanted.unwrap_or(arguments.max(1)) => {
+                Ok(function)
+            }
+            Some((_, _, wanted)) => {
+                let wanted = wanted.map_or("1 or more".into(), |n| n.to_string());
+                Err(Refusal::new(
+                    format!("wrong number of arguments to {name}"),
+                    format!("it takes {wanted}"),
+                ))
+            }
+            None => {
+                let hint = suggest(
+                    name,
+                    FUNCTIONS.map(|known| known.0),
+                    "use one of JMESPath's built-in functions",
+                );
+                Err(Refusal::new(format!("unknown function {}", excerpt(name)), hint))
+            }
+        }
+    }
+
+    /// Which argument is an `&expression`.
+    pub fn expression_position(self) -> Option<usize> {
+        match self {
+            Map => Some(0),
+            MaxBy | MinBy | SortBy => Some(1),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    pub fn call<'a>(
+        self,
+        arguments: &'a [Expr],
+        current: Value<'a>,
+        heap: Heap<'a>,
+    ) -> Computed<'a> {
+        let array = |argument: &'a Expr| argument.eval(current, heap)?.as_array().ok_or(WRONG_TYPE);
+        match (self, arguments) {
+            (Map, [each, list]) => {
+                heap.array(array(list)?.iter().map(|element| each.eval(element, heap)))
+            }
+            (Max | Min | Sort, [list]) => self.rank(array(list)?, &Expr::Current, heap),
+            (MaxBy | MinBy | SortBy, [list, key]) => self.rank(array(list)?, key, heap),
+            _ => {
+                let values = arguments.iter().map(|argument| argument.eval(current, heap));
+                self.apply(&values.collect::<Result<SmallVec<[_; 2]>, _>>()?, heap)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn apply<'a>(self, arguments: &[Value<'a>], heap: Heap<'a>) -> Computed<'a> {
+        use Value::{Array as List, Bool, Null, Number as Num, Object, String as Text};
+        let meter = heap.meter();
+        let scan = |text| meter.charge(pattern::search_cost(text));
+        let whole = |n: Number, round: fn(f64) -> f64| match n {
+            Number::Float(float) => {
+                Num(Number::Float(round(float)).exact_integer().map_or(n, Number::integer))
+            }
+            integer => Num(integer),
+        };
+        Ok(match (self, arguments) {
+            (Abs, &[Num(Number::Float(n))]) => Value::float(n.abs()),
+            (Abs, &[Num(n)]) => Num(n.truncated().map_or(n, |n| Number::integer(n.abs()))),
+            (Ceil, &[Num(n)]) => whole(n, f64::ceil),
+            (Floor, &[Num(n)]) => whole(n, f64::floor),
+            (Sum, &[List(list)]) => sum(list, heap)?,
+            (Avg, &[List(list)]) => {
+                let total = sum(list, heap)?.as_number().filter(|_| list.len() > 0);
+                total.map_or(Null, |total| Value::float(total.to_f64() / list.len() as f64))
+            }
+            (Contains, &[List(list), wanted]) => {
+                Bool(any_charged(meter, list.iter(), |e| e.equals(wanted, meter))?)
+            }
+            (Contains, &[Text(text), part]) => {
+                scan(text)?;
+                Bool(part.as_str().is_some_and(|part| pattern::find(text, part).is_some()))
+            }
+            (StartsWith, &[Text(text), Text(part)]) => {
+                scan(part).map(|()| Bool(text.starts_with(part)))?
+            }
+            (EndsWith, &[Text(text), Text(part)]) => {
+                scan(part).map(|()| Bool(text.ends_with(part)))?
+            }
+            (Join, &[Text(glue), List(list)]) => {
+                let parts =
+                    list.iter().flat_map(|part| [Ok(glue), part.as_str().ok_or(WRONG_TYPE)]);
+                heap.string(&heap.collect(parts.skip(1))?)?
+            }
+            (Keys, &[Object(object)]) => {
+                heap.array(object.distinct(meter)?.iter().map(|m| Ok(Text(m.0))))?
+            }
+            (Values, &[object @ Object(_)]) => Expr::Values.eval(object, heap)?,
+            (Length, &[value]) => heap.size(value)?.ok_or(WRONG_TYPE)?,
+            (Merge, objects) if objects.iter().all(|object| object.kind() == Kind::Object) => heap
+                .object(
+                    objects
+                        .iter()
+                        .filter_map(|object| object.as_object())
+                        .flat_map(|o| o.iter())
+                        .map(Ok),
+                )?,
+            (NotNull, values) => {
+                values.iter().copied().find(|value| !matches!(value, Null)).unwrap_or(Null)
+            }
+            (Reverse, &[Text(text)]) => {
+                meter.charge(text.len() as u64 * 4)?;
+                heap.string(&[&text.chars().rev().collect::<String>()])?
+            }
+            (Reverse, &[List(list)]) => {
+                heap.array(heap.collect(list.iter().map(Ok))?.into_iter().rev().map(Ok))?
+            }
+            (ToArray, &[same @ List(_)])
+            | (ToNumber, &[same @ Num(_)])
+            | (ToString, &[same @ Text(_)]) => same,
+            (ToArray, &[value]) => heap.array([Ok(value)].into_iter())?,
+            (ToNumber, &[Text(text)]) => {
+                meter.charge(STEP * 6 + text.len() as u64 * 5)?;
+                Number::parse(text).map_or(Null, Num)
+            }
+            (ToNumber, _) => Null,
+            (ToString, &[value]) => heap.string(&[&value.to_json(Repeats::Drop, meter)?])?,
+            (Type, &[value]) => Text(value.kind().name()),
+            _ => return Err(WRONG_TYPE),
+        })
+    }
+
+    /// Sorts by `key`, or picks an extreme. The keys are all numbers or all strings.
+    #[inline(never)]
+    fn rank<'a>(self, list: Array<'a>, key: &'a Expr, heap: Heap<'a>) -> Computed<'a> {
+        let mut keyed =
+            heap.collect(list.iter().map(|element| Ok((key.eval(element, heap)?, element))))?;
+        if keyed.iter().any(|(key, _)| key.order(keyed[0].0).is_none()) {
+            return Err(WRONG_TYPE);
+        }
+        let order =
+            |a: &(Value, Value), b: &(Value, Value)| a.0.order(b.0).unwrap_or(Ordering::Equal);
+        let one_pass: u64 = keyed.iter().map(|(key, _)| STEP * 2 + key.cost()).sum();
+        heap.meter().charge(one_pass)?;
+        let extreme = match self {
+            Min | MinBy => keyed.into_iter().min_by(order),
+            Max | MaxBy => keyed.into_iter().min_by(|a, b| order(b, a)),
+            _ => {
+                heap.meter().charge(one_pass * u64::from(keyed.len().max(1).ilog2()))?;
+                keyed.sort_by(order);
+                return heap.array(keyed.into_iter().map(|(_, element)| Ok(element)));
+            }
+        };
+        Ok(extreme.map_or(Value::Null, |(_, element)| element))
+    }
+}
+
+/// Exact for as long as every term is an integer.
+fn sum<'a>(list: Array<'a>, heap: Heap<'a>) -> Computed<'a> {
+    heap.meter().charge(STEP * list.len() as u64)?;
+    let (mut exact, mut rounded) = (Some(0), 0.0);
+    for term in list.iter() {
+        let term = term.as_number().ok_or(WRONG_TYPE)?;
+        exact = exact.zip(term.exact_integer()).map(|(total, term)| total + term);
+        rounded += term.to_f64();
+    }
+    Ok(exact.map_or(Value::float(rounded), |total| Value::Number(Number::integer(total))))
+}

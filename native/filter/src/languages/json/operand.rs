@@ -1,0 +1,112 @@
+//! The operands that have a form of their own.
+
+use super::text::{Json, Member, Shape};
+use crate::languages::predicate::cast;
+use crate::languages::refusal::{Refusal, excerpt};
+use crate::value::{Kind, Literal};
+use ipnet::{IpNet, Ipv4Net};
+
+pub(super) fn string(json: &Json) -> Result<&str, Refusal> {
+    json.as_str().ok_or_else(|| json.unexpected("a string", "put it in double quotes"))
+}
+
+pub(super) fn boolean(json: &Json) -> Result<bool, Refusal> {
+    match json.shape {
+        Shape::Scalar(Literal::Bool(b)) => Ok(b),
+        _ => Err(json.unexpected("a boolean", "write true or false")),
+    }
+}
+
+fn integer(json: &Json) -> Option<i128> {
+    if let Shape::Scalar(Literal::Number(number)) = json.shape {
+        number.exact_integer()
+    } else {
+        None
+    }
+}
+
+pub(super) fn size(json: &Json) -> Result<u64, Refusal> {
+    integer(json).and_then(|n| n.try_into().ok()).ok_or_else(|| {
+        let hint = r#"for "more than 2 elements", write {"list.2": {"$exists": true}}"#;
+        Refusal::new("$size takes a whole number, 0 or more", hint).at(json.offset)
+    })
+}
+
+pub(super) fn modulus(json: &Json) -> Result<[i128; 2], Refusal> {
+    let operands: Option<Vec<_>> =
+        json.elements().and_then(|list| list.iter().map(integer).collect());
+    match operands.as_deref() {
+        Some(&[divisor, remainder]) if divisor != 0 => Ok([divisor, remainder]),
+        _ => Err(Refusal::new(
+            "$mod takes two integers, the first not zero",
+            "write [divisor, remainder]",
+        )
+        .at(json.offset)),
+    }
+}
+
+/// One bit for each type that is named.
+pub(super) fn kinds(json: &Json) -> Result<u8, Refusal> {
+    let hint = r#"use string, number, bool, null, object or array; for a field called $type, write "a.$type""#;
+    let names =
+        json.elements().filter(|names| !names.is_empty()).unwrap_or(std::slice::from_ref(json));
+    names.iter().try_fold(0, |kinds, json| {
+        let name = json.as_str().ok_or_else(|| json.unexpected("the name of a type", hint))?;
+        let named = |kind: &Kind| kind.name() == name || (*kind == Kind::Boolean && name == "bool");
+        match Kind::ALL.into_iter().find(named) {
+            Some(kind) => Ok(kinds | 1 << kind as u8),
+            None => {
+                Err(Refusal::new(format!(r#"unknown type "{}""#, excerpt(name)), hint)
+                    .at(json.offset))
+            }
+        }
+    })
+}
+
+pub(super) fn options<'j>(members: &[&'j Member]) -> Result<&'j str, Refusal> {
+    match members {
+        [] => Ok(""),
+        [only] => only
+            .value
+            .as_str()
+            .filter(|letters| letters.chars().all(|c| "imsx".contains(c)))
+            .ok_or_else(|| {
+                Refusal::new("unknown regex options", "write a string of the letters i, m, s and x")
+                    .at(only.value.offset)
+            }),
+        [_, second, ..] => {
+            Err(Refusal::new("$options is repeated", "put (?i) in each regex").at(second.offset))
+        }
+    }
+}
+
+pub(super) fn time(json: &Json) -> Result<Literal, Refusal> {
+    json.as_str().and_then(cast::instant).map(Literal::String).ok_or_else(|| {
+        Refusal::new(
+            "not an RFC 3339 time",
+            r#"write it as "2026-05-01T10:00:00Z", with the offset"#,
+        )
+        .at(json.offset)
+    })
+}
+
+pub(super) fn network(json: &Json) -> Result<IpNet, Refusal> {
+    let refuse = |cause: &str, hint: &str| Refusal::new(cause, hint).at(json.offset);
+    let network: IpNet = string(json)?
+        .parse()
+        .map_err(|_| refuse("not a network", "write it as 10.0.0.0/8 or 2001:db8::/32"))?;
+    if network != network.trunc() {
+        return Err(refuse(
+            "the network has host bits",
+            &format!("did you mean {}?", network.trunc()),
+        ));
+    }
+    // Mapped addresses are read as IPv4, so a network of them has to be too.
+    let mapped = match network {
+        IpNet::V6(v6) => v6.addr().to_ipv4_mapped().zip(v6.prefix_len().checked_sub(96)),
+        IpNet::V4(_) => None,
+    };
+    Ok(mapped
+        .and_then(|(address, bits)| Ipv4Net::new(address, bits).ok())
+        .map_or(network, IpNet::V4))
+}

@@ -1,0 +1,292 @@
+//! Operators: the objects that say how to test one field.
+
+use super::clause::is_reserved;
+use super::text::{Json, Member};
+use super::{Compiler, Scope, each, operand};
+use crate::languages::pattern::Wildcard;
+use crate::languages::predicate::cast::{self, Cast};
+use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
+use crate::languages::refusal::{Refusal, excerpt, suggest};
+use crate::message::path::{Path, Root};
+use crate::value::{Kind, Literal};
+use std::sync::Arc;
+
+pub(super) const OPERATORS: [&str; 26] = [
+    "$eq",
+    "$ne",
+    "$gt",
+    "$gte",
+    "$lt",
+    "$lte",
+    "$in",
+    "$nin",
+    "$not",
+    "$all",
+    "$exists",
+    "$type",
+    "$size",
+    "$mod",
+    "$regex",
+    "$options",
+    "$startsWith",
+    "$endsWith",
+    "$contains",
+    "$equalsIgnoreCase",
+    "$wildcard",
+    "$cidr",
+    "$elemMatch",
+    "$asNumber",
+    "$asTime",
+    "$asJson",
+];
+/// The first of `OPERATORS` are those that go inside `$asNumber` and `$asTime`.
+const COMPARISONS: usize = 9;
+
+/// Whether an object under a field holds operators and not a literal. `$type` is also a common
+/// key of bodies, so among plain keys it counts only when it names a type.
+pub(super) fn names_any(members: &[Member]) -> bool {
+    members.iter().any(|member| match member.name.as_str() {
+        "$type" => members.len() == 1 || operand::kinds(&member.value).is_ok(),
+        name => is_reserved(name),
+    })
+}
+
+/// Whether the operand of `$elemMatch` holds operators and not a clause.
+fn names_only(members: &[Member]) -> bool {
+    let is_operator = |member: &Member| match member.name.as_str() {
+        "$not" => member.value.members().is_some_and(names_only),
+        name => OPERATORS.contains(&name),
+    };
+    !members.is_empty() && members.iter().all(is_operator)
+}
+
+/// What operators are applied to.
+pub(super) struct Target {
+    path: Arc<Path>,
+    /// The `$asNumber` or `$asTime` that the operators stand in.
+    cast: Option<Cast>,
+}
+
+impl Target {
+    pub fn new(path: Path) -> Self {
+        Self { path: Arc::new(path), cast: None }
+    }
+
+    fn itself(cast: Option<Cast>) -> Self {
+        Self { cast, ..Self::new(Path::of(Root::Itself, [])) }
+    }
+
+    fn condition(&self, test: Test, negated: bool, offset: usize) -> Predicate {
+        Predicate::Condition(Condition {
+            path: self.path.clone(),
+            test,
+            negated,
+            offset: offset as u32,
+        })
+    }
+
+    pub fn equals(&self, json: &Json) -> Result<Predicate, Refusal> {
+        Ok(self.condition(Test::Equals(self.literal(json)?), false, json.offset))
+    }
+
+    /// A literal in which nothing looks like an operator.
+    fn literal(&self, json: &Json) -> Result<Literal, Refusal> {
+        match json.find(&|part| part.members()?.iter().find(|member| is_reserved(&member.name))) {
+            None => self.any_literal(json),
+            Some(stray) => {
+                let hint = match json
+                    .members()
+                    .and_then(|members| members.iter().rfind(|m| m.offset < stray.offset))
+                {
+                    Some(key) if !self.path.keys.is_empty() => {
+                        format!(
+                            r#"use the path "{}""#,
+                            excerpt(&format!("{}.{}", self.path, key.name))
+                        )
+                    }
+                    _ => "use $or or $elemMatch".into(),
+                };
+                let cause = format!("{} stands inside a literal", excerpt(&stray.name));
+                Err(Refusal::new(cause, hint + ", or $eq to compare it as written")
+                    .at(stray.offset))
+            }
+        }
+    }
+
+    fn any_literal(&self, json: &Json) -> Result<Literal, Refusal> {
+        match self.cast {
+            Some(Cast::Time) => operand::time(json),
+            Some(_) if json.kind() != Kind::Number => {
+                Err(json.unexpected("a number", "write it without quotes"))
+            }
+            _ => Ok(json.to_literal()),
+        }
+    }
+
+    fn list(&self, json: &Json) -> Result<Vec<Literal>, Refusal> {
+        let list =
+            json.elements().ok_or_else(|| json.unexpected("an array", "write [a, b, ...]"))?;
+        each(list, |element| self.literal(element))
+    }
+
+    fn bound(&self, order: Order, json: &Json) -> Result<Test, Refusal> {
+        match self.any_literal(json)? {
+            bound @ (Literal::Number(_) | Literal::String(_)) => Ok(Test::Compare(order, bound)),
+            _ => Err(json.unexpected("a number or a string", "only those have an order")),
+        }
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn operators(
+        &mut self,
+        target: &Target,
+        members: &[Member],
+    ) -> Result<Predicate, Refusal> {
+        let options: Vec<_> = members.iter().filter(|member| member.name == "$options").collect();
+        if let Some(stray) =
+            options.first().filter(|_| members.iter().all(|member| member.name != "$regex"))
+        {
+            return Err(Refusal::new("$options without $regex", "add $regex, or remove it")
+                .at(stray.offset));
+        }
+        each(members, |member| self.operator(target, member, &options)).map(Predicate::all)
+    }
+
+    pub(super) fn operator(
+        &mut self,
+        target: &Target,
+        member: &Member,
+        options: &[&Member],
+    ) -> Result<Predicate, Refusal> {
+        let (name, json) = (member.name.as_str(), &member.value);
+        let allowed = if target.cast.is_some() { &OPERATORS[..COMPARISONS] } else { &OPERATORS };
+        if !allowed.contains(&name) {
+            return Err(unknown(name).at(member.offset));
+        }
+        let condition = |test, negated| target.condition(test, negated, member.offset);
+        let (cast, inner) = match (name, json.members()) {
+            ("$not", Some(members @ [_, ..])) => {
+                return self.operators(target, members).map(Predicate::negate);
+            }
+            ("$not", _) => {
+                return Err(
+                    json.unexpected("operators", r#"write {"$not": {"$gt": 1}}, or use $ne"#)
+                );
+            }
+            ("$options", _) => return Ok(Predicate::always()),
+            ("$all", _) => {
+                let each = target
+                    .list(json)?
+                    .into_iter()
+                    .map(|literal| condition(Test::Equals(literal), false));
+                let none = json.elements().is_some_and(<[_]>::is_empty);
+                return Ok(if none {
+                    condition(Test::In(Box::new(Choices::new([]))), false)
+                } else {
+                    Predicate::all(each)
+                });
+            }
+            ("$elemMatch", Some(members)) if names_only(members) => {
+                (Cast::Elements, self.operators(&Target::itself(None), members))
+            }
+            ("$elemMatch", _) => {
+                (Cast::Containers, self.clause(json, Scope::Inside(Root::Subject)))
+            }
+            ("$asJson", _) => (Cast::Json, self.clause(json, Scope::Inside(Root::Subject))),
+            ("$asNumber", _) => {
+                (Cast::Number, self.field(&Target::itself(Some(Cast::Number)), json))
+            }
+            ("$asTime", _) => (Cast::Time, self.field(&Target::itself(Some(Cast::Time)), json)),
+            _ => {
+                return self
+                    .test(target, member, options)
+                    .map(|(test, negated)| condition(test, negated));
+            }
+        };
+        Ok(condition(Test::Within(cast, Box::new(inner?)), false))
+    }
+
+    /// An operator that holds no others, and whether it is negated. Not inlined, to keep its
+    /// frame out of the recursion.
+    #[inline(never)]
+    fn test(
+        &mut self,
+        target: &Target,
+        member: &Member,
+        options: &[&Member],
+    ) -> Result<(Test, bool), Refusal> {
+        let (name, json) = (member.name.as_str(), &member.value);
+        let wildcard = |prefix, middle, suffix| {
+            Test::Wildcard(Box::new(Wildcard::new(prefix, middle, suffix)))
+        };
+        let test = match name {
+            "$eq" => Test::Equals(target.any_literal(json)?),
+            "$ne" if json.kind() == Kind::Array => {
+                let hint = r#"use $nin for "none of these", or {"$not": {"$eq": [...]}}"#;
+                return Err(Refusal::new("$ne with an array is ambiguous", hint).at(json.offset));
+            }
+            "$ne" => Test::Equals(target.literal(json)?),
+            "$in" | "$nin" => Test::In(Box::new(Choices::new(target.list(json)?))),
+            "$gt" => target.bound(Order::Greater, json)?,
+            "$gte" => target.bound(Order::GreaterOrEqual, json)?,
+            "$lt" => target.bound(Order::Less, json)?,
+            "$lte" => target.bound(Order::LessOrEqual, json)?,
+            "$exists" => return Ok((Test::Exists, !operand::boolean(json)?)),
+            "$type" => Test::Type(operand::kinds(json)?),
+            "$size" => Test::Size(operand::size(json)?),
+            "$mod" => Test::Mod(Box::new(operand::modulus(json)?)),
+            "$cidr" => Test::Network(operand::network(json)?),
+            "$startsWith" => wildcard(operand::string(json)?, &[], ""),
+            "$endsWith" => wildcard("", &[], operand::string(json)?),
+            "$contains" => wildcard("", &[operand::string(json)?.into()], ""),
+            "$wildcard" => match Wildcard::split(operand::string(json)?)
+                .map_err(|r| r.at(json.offset))?
+                .as_slice()
+            {
+                [prefix, middle @ .., suffix] => wildcard(prefix, middle, suffix),
+                starless => Test::Equals(Literal::String(starless.concat().into())),
+            },
+            "$equalsIgnoreCase" => {
+                let folded = Test::Equals(Literal::String(cast::fold(operand::string(json)?)));
+                Test::Within(
+                    Cast::Folded,
+                    Box::new(Target::itself(None).condition(folded, false, json.offset)),
+                )
+            }
+            "$regex" => {
+                let regexes = self.regexes.as_mut().ok_or_else(|| {
+                    Refusal::new("an audience may not use $regex", "use $wildcard or $in")
+                        .at(member.offset)
+                })?;
+                let regex = regexes.compile(operand::string(json)?, operand::options(options)?);
+                Test::Regex(Arc::new(regex.map_err(|refusal| refusal.at(json.offset))?))
+            }
+            _ => return Err(unknown(name).at(member.offset)),
+        };
+        Ok((test, matches!(name, "$ne" | "$nin")))
+    }
+}
+
+fn unknown(name: &str) -> Refusal {
+    let shown = excerpt(name);
+    if OPERATORS.contains(&name) {
+        let hint = "only $eq, $ne, $gt, $gte, $lt, $lte, $in, $nin and $not do";
+        return Refusal::new(format!("{shown} does not go inside $asNumber or $asTime"), hint);
+    }
+    if !name.starts_with('$') {
+        let cause = format!(r#"the plain key "{shown}" stands among operators"#);
+        return Refusal::new(cause, "give it a dotted path of its own");
+    }
+    let hint = match name {
+        "$and" | "$or" | "$nor" => "put it in the clause, above the field, or use $in".into(),
+        "$prefix" => "did you mean $startsWith?".into(),
+        "$suffix" => "did you mean $endsWith?".into(),
+        "$like" => "did you mean $wildcard?".into(),
+        "$ge" => "did you mean $gte?".into(),
+        "$le" => "did you mean $lte?".into(),
+        "$neq" => "did you mean $ne?".into(),
+        _ => suggest(name, OPERATORS, "to compare an object as written, put it under $eq"),
+    };
+    Refusal::new(format!("unknown operator {shown}"), hint)
+}

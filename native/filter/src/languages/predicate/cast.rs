@@ -1,0 +1,138 @@
+//! Ways of seeing a field as something else. The evaluator and the index both go through here.
+
+use crate::message::Workspace;
+use crate::message::body::{Flaw, Parser};
+use crate::message::path::Field;
+use crate::meter::verdict::{Stop, Verdict, any};
+use crate::meter::{Meter, STEP, any_charged};
+use crate::value::{Members, Number, Value};
+use bumpalo::Bump;
+use compact_str::CompactString;
+use simd_json::Tape;
+use std::net::IpAddr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Cast {
+    /// Each element of an array.
+    Elements,
+    /// Each element that is an object or an array.
+    Containers,
+    /// A number, or the one that a string spells.
+    Number,
+    /// An RFC 3339 string, as its [`instant`].
+    Time,
+    /// A string with its case folded.
+    Folded,
+    /// The document that a string holds.
+    Json,
+}
+
+/// Whether some candidate passes: a value reached or, if the path `spreads`, an element of one.
+#[inline(always)]
+pub(crate) fn any_candidate<'a>(
+    field: &Field<'a>,
+    spreads: bool,
+    meter: &Meter,
+    mut test: impl FnMut(Value<'a>) -> Verdict,
+) -> Verdict {
+    match field {
+        Field::One(value) if !matches!(value, Value::Array(_)) => test(*value),
+        _ => any_of_many(field.values(), spreads, meter, &mut test),
+    }
+}
+
+#[inline(never)]
+fn any_of_many<'a>(
+    values: &[Value<'a>],
+    spreads: bool,
+    meter: &Meter,
+    test: &mut impl FnMut(Value<'a>) -> Verdict,
+) -> Verdict {
+    any_charged(meter, values, |value| match value {
+        Value::Array(array) if spreads => any([true, false], |whole| {
+            if whole { test(*value) } else { any_charged(meter, array.iter(), &mut *test) }
+        }),
+        _ => test(*value),
+    })
+}
+
+impl Cast {
+    /// Whether `test` holds on anything that the cast makes of `field`.
+    pub fn any(
+        self,
+        field: &Field<'_>,
+        spreads: bool,
+        members: &Members,
+        test: &mut dyn FnMut(Value<'_>, &Members) -> Verdict,
+    ) -> Verdict {
+        let meter = members.meter;
+        if let Self::Elements | Self::Containers = self {
+            return any_charged(meter, field.values(), |value| {
+                let elements = value.as_array().into_iter().flat_map(|array| array.iter());
+                any_charged(meter, elements, |element| {
+                    Ok((self == Self::Elements || !element.is_scalar()) && test(element, members)?)
+                })
+            });
+        }
+        any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
+            (Self::Number, Value::Number(_)) => test(candidate, members),
+            (Self::Json, Value::String(text)) => {
+                meter.with_own_parse_memory(|| embedded(text, meter, test))
+            }
+            (_, Value::String(text)) => {
+                meter.charge(STEP * 6 + text.len() as u64 * 5)?;
+                match self {
+                    Self::Number => Number::parse(text).map(|n| test(Value::Number(n), members)),
+                    Self::Time => instant(text).map(|time| test(Value::String(&time), members)),
+                    _ => Some(test(Value::String(&fold(text)), members)),
+                }
+                .unwrap_or(Ok(false))
+            }
+            _ => Ok(false),
+        })
+    }
+}
+
+#[inline(never)]
+fn embedded(
+    text: &str,
+    meter: &Meter,
+    test: &mut dyn FnMut(Value<'_>, &Members) -> Verdict,
+) -> Verdict {
+    let arena = Bump::new();
+    let mut tape = Tape(Vec::new());
+    match Parser::read_embedded(text, Workspace { arena: &arena, meter }, &mut tape) {
+        Ok(()) => test(Value::on_tape(&tape.0), &Members::new(meter)),
+        Err(Flaw::Stopped(stop)) => Err(stop),
+        Err(Flaw::TooDeep(_)) => Err(Stop::TooDeep),
+        Err(_) => Ok(false),
+    }
+}
+
+/// An RFC 3339 time as text that sorts as instants do, so that times need no type of their own.
+pub(crate) fn instant(text: &str) -> Option<CompactString> {
+    // Keeps the year 0000 positive.
+    const EPOCH: i64 = 1 << 36;
+    let time = chrono::DateTime::parse_from_rfc3339(text).ok()?;
+    let bits =
+        ((time.timestamp() + EPOCH) as u128) << 31 | u128::from(time.timestamp_subsec_nanos());
+    Some((0..10).rev().map(|digit| char::from((bits >> (7 * digit)) as u8 & 0x7f)).collect())
+}
+
+/// Unicode simple case folding.
+pub(crate) fn fold(text: &str) -> CompactString {
+    if text.is_ascii() {
+        return CompactString::new(text).to_ascii_lowercase();
+    }
+    let folded =
+        |c| unicode_case_mapping::case_folded(c).and_then(|code| char::from_u32(code.get()));
+    text.chars().map(|c| folded(c).unwrap_or(c)).collect()
+}
+
+/// The IP address that a value spells. One mapped into IPv6 counts as IPv4.
+pub(crate) fn address(value: Value<'_>, meter: &Meter) -> Result<Option<IpAddr>, Stop> {
+    const LONGEST: usize = 45;
+    let Some(text) = value.as_str().filter(|text| text.len() <= LONGEST) else { return Ok(None) };
+    meter.charge(STEP * 8)?;
+    Ok(text.parse().ok().map(|address: IpAddr| address.to_canonical()))
+}

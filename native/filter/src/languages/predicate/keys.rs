@@ -1,0 +1,191 @@
+//! From a predicate to sequences of keys, such that a message that matches has every key of at
+//! least one sequence. Leaving a key out is always safe; it only adds candidates.
+
+use super::probe::{Probe, Reading, network_hash};
+use crate::index::intervals::{Bound, Interval};
+use crate::languages::predicate::cast::Cast;
+use crate::languages::predicate::{Condition, Predicate, Test};
+use crate::message::path::Path;
+use crate::meter::Meter;
+use crate::value::{Literal, Value};
+use std::sync::Arc;
+
+/// A conjunction multiplies alternatives only up to this, or up to its widest member.
+const COMBINATIONS: usize = 64;
+/// Keys in a sequence, which bounds the depth of the index.
+const LONGEST: usize = 16;
+/// The same where there are many sequences, which bounds the memory of one filter.
+const LONGEST_WHEN_WIDE: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key {
+    pub probe: Arc<Probe>,
+    pub wanted: Wanted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Wanted {
+    Hash(u64),
+    Overlap(Arc<Interval>),
+}
+
+/// With no sequence, nothing matches. With one that is empty, anything may.
+pub(crate) type Sequences = Vec<Vec<Key>>;
+
+pub(crate) fn sequences(predicate: &Predicate) -> Sequences {
+    let mut sequences = derive(predicate, None);
+    for sequence in &mut sequences {
+        sequence.sort();
+        sequence.dedup();
+    }
+    sequences.sort();
+    sequences.dedup();
+    sequences
+}
+
+/// The casts that a predicate stands inside: the outermost field, and the way from there.
+#[derive(Clone, Copy)]
+struct Inside<'a> {
+    cast: Cast,
+    path: &'a Arc<Path>,
+    outer: Option<&'a Inside<'a>>,
+}
+
+fn probe<'a>(
+    reading: Reading,
+    mut path: &'a Arc<Path>,
+    mut inside: Option<&Inside<'a>>,
+) -> Arc<Probe> {
+    let mut casts = Vec::new();
+    while let Some(level) = inside {
+        casts.insert(0, (level.cast, path.clone()));
+        (path, inside) = (level.path, level.outer);
+    }
+    Arc::new(Probe { reading, path: path.clone(), casts })
+}
+
+fn anything() -> Sequences {
+    vec![Vec::new()]
+}
+
+fn derive(predicate: &Predicate, inside: Option<&Inside<'_>>) -> Sequences {
+    match predicate {
+        Predicate::Condition(condition) if !condition.negated => of_condition(condition, inside),
+        Predicate::All(parts) => conjunction(parts, inside),
+        Predicate::Any(parts) => alternatives(parts.iter().map(|part| derive(part, inside))),
+        Predicate::Jmespath(query) => derive(&query.implies(), inside),
+        Predicate::Cel(program) => derive(&program.implies(), inside),
+        // Not `a < 5` is not `a >= 5`: `a` may be missing, or a string.
+        Predicate::Condition(_) | Predicate::Not(_) => anything(),
+    }
+}
+
+fn alternatives(parts: impl Iterator<Item = Sequences>) -> Sequences {
+    let all: Sequences = parts.flatten().collect();
+    if all.iter().any(Vec::is_empty) { anything() } else { all }
+}
+
+fn conjunction(parts: &[Predicate], inside: Option<&Inside<'_>>) -> Sequences {
+    let (mut members, mut ranges) = (Vec::new(), Vec::new());
+    for part in parts {
+        match range(part, inside) {
+            Some(range) => ranges.push(range),
+            None => members.push(derive(part, inside)),
+        }
+    }
+    // Two bounds on one field form one interval. Crossed ones can still both be met by an
+    // array, so one of them is dropped.
+    ranges.sort();
+    ranges.dedup_by(|(probe, next), (kept_probe, kept)| {
+        let both = Interval {
+            low: next.low.clone().max(kept.low.clone()),
+            high: next.high.clone().min(kept.high.clone()),
+        };
+        if probe == kept_probe && both.low <= both.high {
+            *kept = both;
+        }
+        probe == kept_probe
+    });
+    members.extend(ranges.into_iter().map(overlap));
+    combine(members)
+}
+
+fn combine(mut members: Vec<Sequences>) -> Sequences {
+    if members.iter().any(Vec::is_empty) {
+        return Vec::new();
+    }
+    members.sort_by_key(|member| std::cmp::Reverse(member.len()));
+    let longest = |sequences: &Sequences| sequences.iter().map(Vec::len).max().unwrap_or(0);
+    let mut members = members.into_iter();
+    let mut combined = members.next().unwrap_or_else(anything);
+    let room = combined.len().max(COMBINATIONS);
+    let length = if room > COMBINATIONS { LONGEST_WHEN_WIDE } else { LONGEST };
+    let mut used = longest(&combined);
+    for member in members {
+        let needed = longest(&member);
+        if needed > 0 && combined.len() * member.len() <= room && used + needed <= length {
+            combined = combined
+                .iter()
+                .flat_map(|a| member.iter().map(move |b| [&a[..], b].concat()))
+                .collect();
+            used += needed;
+        }
+    }
+    combined
+}
+
+fn range(predicate: &Predicate, inside: Option<&Inside<'_>>) -> Option<(Arc<Probe>, Interval)> {
+    match predicate {
+        Predicate::Condition(condition) if !condition.negated => bounded(condition, inside),
+        _ => None,
+    }
+}
+
+fn bounded(condition: &Condition, inside: Option<&Inside<'_>>) -> Option<(Arc<Probe>, Interval)> {
+    let Test::Compare(order, bound) = &condition.test else { return None };
+    let (reading, bound) = (Reading::ordering(bound.value())?, Bound::of(bound.value()));
+    let (low, high) =
+        if order.is_lower_bound() { (bound, Bound::HIGHEST) } else { (Bound::LOWEST, bound) };
+    Some((probe(reading, &condition.path, inside), Interval { low, high }))
+}
+
+fn overlap((probe, interval): (Arc<Probe>, Interval)) -> Sequences {
+    vec![vec![Key { probe, wanted: Wanted::Overlap(Arc::new(interval)) }]]
+}
+
+fn of_condition(condition: &Condition, inside: Option<&Inside<'_>>) -> Sequences {
+    let path = &condition.path;
+    let hashed = |reading, hash| {
+        vec![vec![Key { probe: probe(reading, path, inside), wanted: Wanted::Hash(hash) }]]
+    };
+    // Null has no hash, which is right: it also matches a missing field.
+    let like =
+        |reading: Reading, value: Value<'_>| match reading.hash_of(&value, &Meter::new(u64::MAX)) {
+            Ok(Some(hash)) => hashed(reading, hash),
+            _ => anything(),
+        };
+    let affix = |reading: fn(usize) -> Reading, text: &str| match text {
+        "" => anything(),
+        _ => like(reading(text.len()), Value::String(text)),
+    };
+    let equal = |literal: &Literal| like(Reading::Value, literal.value());
+    match &condition.test {
+        Test::Equals(literal) => equal(literal),
+        Test::In(choices) => {
+            alternatives(choices.scalars.iter().chain(&choices.containers).map(equal))
+        }
+        Test::Compare(..) => bounded(condition, inside).map_or_else(anything, overlap),
+        Test::Wildcard(wildcard) => combine(vec![
+            affix(Reading::Prefix, &wildcard.prefix),
+            affix(Reading::Suffix, &wildcard.suffix),
+        ]),
+        Test::Regex(regex) => affix(Reading::Prefix, &regex.prefix),
+        Test::Network(network) => {
+            hashed(Reading::Network(network.prefix_len()), network_hash(*network))
+        }
+        Test::Within(cast, inner) => {
+            derive(inner, Some(&Inside { cast: *cast, path, outer: inside }))
+        }
+        Test::Exists | Test::Type(_) | Test::Size(_) | Test::Mod(_) => anything(),
+    }
+}

@@ -1,0 +1,185 @@
+//! The one representation of a filter: plain data, which can be evaluated, indexed and explained.
+
+pub(crate) mod cast;
+pub(crate) mod eval;
+pub(crate) mod keys;
+pub(crate) mod probe;
+pub(crate) mod sequences;
+
+use crate::languages::pattern::{Regex, Wildcard};
+use crate::languages::predicate::cast::Cast;
+use crate::languages::{cel, jmespath};
+use crate::message::path::Path;
+use crate::meter::verdict::Verdict;
+use crate::meter::{Meter, STEP, any_charged};
+use crate::value::{Literal, Value};
+use ipnet::IpNet;
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Predicate {
+    Condition(Condition),
+    All(Box<[Predicate]>),
+    Any(Box<[Predicate]>),
+    Not(Box<Predicate>),
+    Jmespath(Arc<jmespath::Query>),
+    Cel(Arc<cel::Program>),
+}
+
+/// One test of one field.
+#[derive(Clone, Debug)]
+pub(crate) struct Condition {
+    pub path: Arc<Path>,
+    pub test: Test,
+    pub negated: bool,
+    /// Where the literal or the operator stands in the filter's text.
+    pub offset: u32,
+}
+
+/// Holds when some value that the path reaches passes.
+#[derive(Clone, Debug)]
+pub(crate) enum Test {
+    Equals(Literal),
+    In(Box<Choices>),
+    Compare(Order, Literal),
+    Exists,
+    /// One bit for each `Kind`.
+    Type(u8),
+    Size(u64),
+    /// The divisor and the remainder.
+    Mod(Box<[i128; 2]>),
+    Regex(Arc<Regex>),
+    Wildcard(Box<Wildcard>),
+    Network(IpNet),
+    /// The predicate holds on something that the cast gives.
+    Within(Cast, Box<Predicate>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+impl Order {
+    #[inline]
+    pub fn accepts(self, ordering: Ordering) -> bool {
+        match self {
+            Self::Less => ordering.is_lt(),
+            Self::LessOrEqual => ordering.is_le(),
+            Self::Greater => ordering.is_gt(),
+            Self::GreaterOrEqual => ordering.is_ge(),
+        }
+    }
+
+    /// The same comparison with its sides swapped.
+    pub fn flipped(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+        }
+    }
+
+    pub fn is_lower_bound(self) -> bool {
+        matches!(self, Self::Greater | Self::GreaterOrEqual)
+    }
+}
+
+/// The operand of `$in`, arranged so that a long list costs little more than a short one.
+#[derive(Clone, Debug)]
+pub(crate) struct Choices {
+    /// Sorted by `Value::rank`, so null comes first.
+    pub scalars: Box<[Literal]>,
+    pub containers: Box<[Literal]>,
+}
+
+impl Choices {
+    pub fn new(literals: impl IntoIterator<Item = Literal>) -> Self {
+        let (mut scalars, containers): (Vec<_>, Vec<_>) =
+            literals.into_iter().partition(|literal| literal.value().is_scalar());
+        scalars.sort_by(|a, b| a.value().rank(b.value()));
+        scalars.dedup_by(|a, b| a.value().rank(b.value()).is_eq());
+        Self { scalars: scalars.into(), containers: containers.into() }
+    }
+
+    pub fn has_null(&self) -> bool {
+        matches!(self.scalars.first(), Some(Literal::Null))
+    }
+
+    pub fn contains(&self, value: Value<'_>, meter: &Meter) -> Verdict {
+        if !value.is_scalar() {
+            return any_charged(meter, &self.containers, |choice| {
+                value.equals(choice.value(), meter)
+            });
+        }
+        let comparisons = u64::from((self.scalars.len() + 1).ilog2());
+        meter.charge(comparisons * (STEP / 2 + value.cost()))?;
+        Ok(self.scalars.binary_search_by(|choice| choice.value().rank(value)).is_ok())
+    }
+}
+
+impl Predicate {
+    pub fn always() -> Self {
+        Self::All(Box::default())
+    }
+
+    /// A condition that has no text of its own.
+    pub fn implied(path: Path, test: Test) -> Self {
+        Self::Condition(Condition { path: Arc::new(path), test, negated: false, offset: 0 })
+    }
+
+    pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::joined(
+            Self::All,
+            parts.into_iter().flat_map(|part| match part {
+                Self::All(nested) => nested.into_vec(),
+                other => vec![other],
+            }),
+        )
+    }
+
+    pub fn any(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::joined(Self::Any, parts.into_iter())
+    }
+
+    fn joined(join: fn(Box<[Self]>) -> Self, parts: impl Iterator<Item = Self>) -> Self {
+        match <[Self; 1]>::try_from(parts.collect::<Vec<_>>()) {
+            Ok([only]) => only,
+            // A fresh allocation: shrinking in place leaves slivers that add up over many filters.
+            Err(mut parts) => join(parts.drain(..).collect()),
+        }
+    }
+
+    pub fn negate(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    /// Reads the first condition, only to bring it into the processor's cache.
+    #[inline]
+    pub fn touch(&self) -> usize {
+        let first = if let Self::All(parts) = self { parts.first() } else { Some(self) };
+        if let Some(Self::Condition(condition)) = first { condition.offset as usize } else { 0 }
+    }
+
+    /// Visits every condition, those inside casts included.
+    pub fn each_condition(&mut self, visit: &mut impl FnMut(&mut Condition)) {
+        match self {
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter_mut().for_each(|p| p.each_condition(visit))
+            }
+            Self::Not(inner) => inner.each_condition(visit),
+            Self::Condition(condition) => {
+                visit(condition);
+                if let Test::Within(_, inner) = &mut condition.test {
+                    inner.each_condition(visit);
+                }
+            }
+            Self::Jmespath(_) | Self::Cel(_) => {}
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! A probe is a way to read lookup keys out of a message.
+
+use crate::index::intervals::{Bound, Interval};
+use crate::languages::predicate::cast::{self, Cast, any_candidate};
+use crate::message::path::{Field, Path};
+use crate::meter::verdict::{Stop, Verdict};
+use crate::meter::{Meter, STEP};
+use crate::value::{Members, Value, hash};
+use ipnet::IpNet;
+use smallvec::SmallVec;
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+/// What is taken from each candidate. The order is that of likely selectivity, in which a
+/// filter's keys are sorted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Reading {
+    Value,
+    /// So many bytes from the start. A prefix is thus an equality, with one probe per length.
+    Prefix(usize),
+    Suffix(usize),
+    /// The network of so many bits around an address.
+    Network(u8),
+    /// The interval from a field's least number to its greatest.
+    Numbers,
+    Strings,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Probe {
+    pub reading: Reading,
+    pub path: Arc<Path>,
+    /// Each cast is applied to the field so far, and its path followed in what that gives.
+    pub casts: Vec<(Cast, Arc<Path>)>,
+}
+
+/// What a probe read: hashes or intervals, as its reading has it. Sorted and disjoint.
+#[derive(Clone, Default)]
+pub(crate) struct Readout {
+    pub hashes: SmallVec<[u64; 2]>,
+    pub spans: SmallVec<[Interval; 1]>,
+}
+
+/// Pays for the memory and the sorting of one key of a readout.
+const KEY_COST: u64 = STEP * 5;
+
+impl Reading {
+    /// The hash that a value is filed under, whether it comes from a filter or from a message.
+    #[inline(always)]
+    pub fn hash_of(self, value: &Value<'_>, meter: &Meter) -> Result<Option<u64>, Stop> {
+        meter.charge(KEY_COST + value.cost())?;
+        let bytes = value.as_str().map(str::as_bytes);
+        Ok(match self {
+            Self::Prefix(len) => bytes.and_then(|bytes| bytes.get(..len)).map(hash),
+            Self::Suffix(len) => {
+                bytes.and_then(|bytes| bytes.get(bytes.len().checked_sub(len)?..)).map(hash)
+            }
+            Self::Network(bits) => cast::address(*value, meter)?
+                .and_then(|address| IpNet::new(address, bits).ok())
+                .map(network_hash),
+            _ => value.scalar_hash(),
+        })
+    }
+
+    #[inline]
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Self::Numbers | Self::Strings)
+    }
+
+    #[inline]
+    pub fn ordering(value: Value<'_>) -> Option<Self> {
+        match value {
+            Value::Number(_) => Some(Self::Numbers),
+            Value::String(_) => Some(Self::Strings),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn network_hash(network: IpNet) -> u64 {
+    hash(network.trunc())
+}
+
+impl Probe {
+    pub fn read(&self, field: &Field<'_>, members: &Members) -> Result<Readout, Stop> {
+        let mut readout = Readout::default();
+        self.gather(field, &self.path, &self.casts, members, &mut readout)?;
+        readout.hashes.sort_unstable();
+        readout.hashes.dedup();
+        Interval::merge(&mut readout.spans);
+        Ok(readout)
+    }
+
+    /// Never says true, so that the evaluator's own loops visit everything.
+    fn gather(
+        &self,
+        field: &Field<'_>,
+        path: &Path,
+        casts: &[(Cast, Arc<Path>)],
+        members: &Members,
+        readout: &mut Readout,
+    ) -> Verdict {
+        let meter = members.meter;
+        if let [(cast, inner), rest @ ..] = casts {
+            return cast.any(field, path.spreads(), members, &mut |value, members| {
+                self.gather(&inner.reach(value, members)?, inner, rest, members, readout)
+            });
+        }
+        // Two bounds may be met by different candidates, so the whole span counts.
+        let mut extremes: Option<(Value, Value)> = None;
+        any_candidate(field, path.spreads(), meter, |value| {
+            if !self.reading.is_ordered() {
+                let key = self.reading.hash_of(&value, meter)?;
+                readout.hashes.extend(key.filter(|key| readout.hashes.last() != Some(key)));
+            } else if Reading::ordering(value) == Some(self.reading) {
+                meter.charge(value.cost())?;
+                let (least, greatest) = extremes.get_or_insert((value, value));
+                match (value.order(*least), value.order(*greatest)) {
+                    (Some(Ordering::Less), _) => *least = value,
+                    (_, Some(Ordering::Greater)) => *greatest = value,
+                    _ => {}
+                }
+            }
+            Ok(false)
+        })?;
+        if let Some((least, greatest)) = extremes {
+            meter.charge(KEY_COST * 8 + least.cost() + greatest.cost())?;
+            readout.spans.push(Interval { low: Bound::of(least), high: Bound::of(greatest) });
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,63 @@
+//! Where one filter is filed.
+
+use super::keys::{self, Key};
+use super::probe::Probe;
+use crate::interner::Interner;
+use crate::languages::predicate::Predicate;
+use crate::message::path::Path;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// Filters share their paths and probes, which saves memory and lets a message's fields be
+/// cached by address.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub paths: Interner<Path>,
+    probes: Interner<Probe>,
+}
+
+/// The sequences of keys of a filter, end to end.
+#[derive(Clone)]
+pub(crate) struct Filing {
+    keys: Box<[Key]>,
+    ends: SmallVec<[u32; 4]>,
+}
+
+impl Filing {
+    pub fn of(predicate: &Predicate, shared: &mut Shared) -> Self {
+        let sequences = keys::sequences(predicate);
+        let (mut keys, mut ends) =
+            (Vec::with_capacity(sequences.iter().map(Vec::len).sum()), SmallVec::new());
+        for sequence in sequences {
+            keys.extend(sequence);
+            ends.push(keys.len() as u32);
+        }
+        for key in &mut keys {
+            shared.paths.share(&mut Arc::make_mut(&mut key.probe).path);
+            shared.probes.share(&mut key.probe);
+        }
+        Self { keys: keys.into(), ends }
+    }
+
+    /// How many sequences there are, each of which can propose the filter.
+    #[inline]
+    pub fn alternatives(&self) -> u32 {
+        self.ends.len() as u32
+    }
+
+    pub(crate) fn sequence(&self, number: u32) -> &[Key] {
+        let start = number.checked_sub(1).map_or(0, |earlier| self.ends[earlier as usize]);
+        &self.keys[start as usize..self.ends[number as usize] as usize]
+    }
+
+    /// Whether the filter gives no key, and so is evaluated for every message.
+    pub fn is_scanned(&self) -> bool {
+        self.ends.first() == Some(&0)
+    }
+
+    /// Roughly what the index spends on it.
+    pub fn bytes(&self) -> usize {
+        const POSTING: usize = 150;
+        size_of_val(&*self.keys) + self.ends.len() * POSTING
+    }
+}

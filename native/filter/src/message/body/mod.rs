@@ -1,0 +1,143 @@
+//! Bytes to a document. Only this module knows the parser, the encodings and the binary formats.
+
+mod binary;
+mod cbor;
+mod inflate;
+mod json;
+mod msgpack;
+mod repair;
+
+pub(crate) use json::syntax_error;
+
+use crate::limits;
+use crate::message::{Body, Message, Workspace};
+use crate::meter::verdict::Stop;
+use crate::meter::{Budget, Meter};
+use serde::Serialize;
+use simd_json::{Buffers, Tape};
+use std::fmt;
+
+/// Why a body cannot be read. It never quotes the body.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Unreadable {
+    /// What is wrong.
+    pub cause: String,
+    /// Where, in bytes of the body once it is inflated and decoded.
+    pub offset: Option<usize>,
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.offset.map_or(Ok(()), |offset| write!(f, " at byte {offset}"))
+    }
+}
+
+/// What went wrong, as far as it is known without further work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Flaw<'m> {
+    Stopped(Stop),
+    TooLarge(usize),
+    TooDeep(usize),
+    Compression,
+    /// The text that is not JSON.
+    Json(&'m str),
+    /// The format, and the offset at which it broke.
+    Binary(&'static str, usize),
+}
+
+impl From<Stop> for Flaw<'_> {
+    fn from(stop: Stop) -> Self {
+        Self::Stopped(stop)
+    }
+}
+
+impl Flaw<'_> {
+    pub fn describe(self) -> Unreadable {
+        let (cause, offset) = match self {
+            Self::Stopped(stop) => (stop.to_string(), None),
+            Self::TooLarge(limit) => (format!("larger than the limit of {limit} bytes"), None),
+            Self::TooDeep(limit) => (format!("nested deeper than {limit} levels"), None),
+            Self::Compression => ("not compressed as its content encoding says".into(), None),
+            Self::Json("") => ("empty".into(), Some(0)),
+            Self::Json(text) => return json::describe(text),
+            Self::Binary(format, offset) => (format!("not valid {format}"), Some(offset)),
+        };
+        Unreadable { cause, offset }
+    }
+}
+
+/// The parser's reusable memory.
+pub(crate) struct Parser(Buffers);
+
+impl Default for Parser {
+    fn default() -> Self {
+        Self(Buffers::with_max_depth(0, limits::JSON_DEPTH))
+    }
+}
+
+impl Parser {
+    pub fn read<'m>(
+        &mut self,
+        message: &'m dyn Message,
+        budget: Budget,
+        workspace: Workspace<'m>,
+        tape: &mut Tape<'m>,
+    ) -> Result<(), Flaw<'m>> {
+        let Body { bytes, content_type, content_encoding } = message.body(workspace)?;
+        let bytes = inflate::inflate(bytes, content_encoding, budget.max_body_size, workspace)?;
+        if bytes.len() > budget.max_body_size {
+            return Err(Flaw::TooLarge(budget.max_body_size));
+        }
+        match Format::of(content_type) {
+            Format::MessagePack => binary::read::<msgpack::MessagePack>(bytes, workspace, tape),
+            Format::Cbor => binary::read::<cbor::Cbor>(bytes, workspace, tape),
+            Format::Json => {
+                workspace.charge(bytes.len() as u64 * json::COST_PER_BYTE)?;
+                reserve(workspace.meter, bytes.len(), json::MEMORY_PER_BYTE)?;
+                let text = workspace.keep_text(encoding_rs::UTF_8.decode(bytes).0);
+                json::read(text, &mut self.0, workspace, tape)
+            }
+        }
+    }
+
+    /// Reads JSON that one binding found in a string, at that binding's expense.
+    pub fn read_embedded<'m>(
+        text: &'m str,
+        workspace: Workspace<'m>,
+        tape: &mut Tape<'m>,
+    ) -> Result<(), Flaw<'m>> {
+        const SET_UP: u64 = 400;
+        // Twice the price, as the text may need repair and a second parse.
+        workspace.meter.charge(SET_UP + text.len() as u64 * json::COST_PER_BYTE * 2)?;
+        reserve(workspace.meter, text.len(), json::MEMORY_PER_BYTE)?;
+        json::read(text, &mut Self::default().0, workspace, tape)
+    }
+}
+
+fn reserve(meter: &Meter, len: usize, memory_per_byte: usize) -> Result<(), Stop> {
+    meter.reserve_parse_memory(len.saturating_mul(memory_per_byte))
+}
+
+enum Format {
+    Json,
+    MessagePack,
+    Cbor,
+}
+
+impl Format {
+    fn of(content_type: &[u8]) -> Self {
+        let name = content_type.split(|b| *b == b';').next().unwrap_or_default().trim_ascii();
+        let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
+        if is("application/msgpack") || is("application/x-msgpack") || is("application/vnd.msgpack")
+        {
+            Self::MessagePack
+        } else if is("application/cbor")
+            || name.last_chunk::<5>().is_some_and(|end| end.eq_ignore_ascii_case(b"+cbor"))
+        {
+            Self::Cbor
+        } else {
+            Self::Json
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Where a field is, and how to get there.
+
+use crate::languages::refusal::Refusal;
+use crate::limits;
+use crate::meter::STEP;
+use crate::meter::verdict::Stop;
+use crate::value::{Members, Value};
+use compact_str::CompactString;
+use std::fmt;
+use std::rc::Rc;
+
+/// What a path starts from. The first four are the parts of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Root {
+    Body,
+    Headers,
+    Properties,
+    RoutingKey,
+    /// What the enclosing clause is applied to: an element, embedded JSON, a subscriber.
+    Subject,
+    /// What the enclosing operators are applied to. Unlike a field, it does not stand for its
+    /// elements too.
+    Itself,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key {
+    pub name: CompactString,
+    /// What the name means to an array.
+    position: Option<usize>,
+}
+
+impl Key {
+    fn new(name: CompactString) -> Self {
+        let plain = is_digits(&name) && (name.len() == 1 || !name.starts_with('0'));
+        Self { position: plain.then(|| name.parse().unwrap_or(usize::MAX)), name }
+    }
+}
+
+pub(crate) fn is_digits(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_digit())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Path {
+    pub root: Root,
+    pub keys: Box<[Key]>,
+    /// The dotted text, which is tried first as a single key.
+    pub whole: Option<CompactString>,
+}
+
+/// What a path reaches in one message.
+#[derive(Clone)]
+pub(crate) enum Field<'a> {
+    Missing,
+    One(Value<'a>),
+    /// Through an array, some of whose objects may have lacked the rest of the path.
+    Many {
+        values: Rc<Vec<Value<'a>>>,
+        missing: bool,
+    },
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub fn values(&self) -> &[Value<'a>] {
+        match self {
+            Self::Missing => &[],
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many { values, .. } => values,
+        }
+    }
+
+    #[inline]
+    pub fn has_missing(&self) -> bool {
+        matches!(self, Self::Missing | Self::Many { missing: true, .. })
+    }
+}
+
+impl Path {
+    /// A path of exactly these keys.
+    pub fn of<'k>(root: Root, keys: impl IntoIterator<Item = &'k str>) -> Self {
+        Self { root, keys: keys.into_iter().map(|key| Key::new(key.into())).collect(), whole: None }
+    }
+
+    pub fn parse(root: Root, text: &str) -> Result<Self, Refusal> {
+        let mut keys = Vec::new();
+        let mut name = CompactString::default();
+        let mut chars = text.chars();
+        while let Some(c) = chars.next() {
+            match c {
+                '.' => keys.push(Key::new(std::mem::take(&mut name))),
+                '\\' => match chars.next() {
+                    Some(escaped @ ('.' | '\\')) => name.push(escaped),
+                    Some('$') if name.is_empty() => name.push('$'),
+                    _ => {
+                        let hint = r"write \\ for a backslash, \. for a dot, \$ for a leading $";
+                        return Err(Refusal::new("unknown escape in a path", hint));
+                    }
+                },
+                _ => name.push(c),
+            }
+        }
+        keys.push(Key::new(name));
+        if keys.len() > limits::PATH_KEYS {
+            let cause = format!("a path has more than {} keys", limits::PATH_KEYS);
+            return Err(Refusal::new(cause, r"write \. for a dot inside a key"));
+        }
+        let whole = (keys.len() > 1 && !text.contains('\\')).then(|| text.into());
+        Ok(Self { root, keys: keys.into(), whole })
+    }
+
+    /// Whether an array that the path reaches also stands for its elements.
+    #[inline]
+    pub fn spreads(&self) -> bool {
+        self.root != Root::Itself
+    }
+
+    pub fn reach<'a>(&self, start: Value<'a>, members: &Members) -> Result<Field<'a>, Stop> {
+        let mut field = Field::Missing;
+        self.reach_into(&start, members, &mut field).map(|()| field)
+    }
+
+    /// Fills in `field`, which is missing so far.
+    #[inline(always)]
+    pub fn reach_into<'a>(
+        &self,
+        start: &Value<'a>,
+        members: &Members,
+        field: &mut Field<'a>,
+    ) -> Result<(), Stop> {
+        let (mut value, mut keys) = match (start, &self.whole, &*self.keys) {
+            (Value::Object(object), Some(whole), [first, rest @ ..]) => {
+                match members.slots(*object, [whole, &first.name])? {
+                    [Some(slot), _] => (object.value_at(slot), &[][..]),
+                    [None, Some(slot)] => (object.value_at(slot), rest),
+                    [None, None] => return Ok(()),
+                }
+            }
+            // A batch must not match for one of its rows unasked.
+            (Value::Array(_), _, [Key { position: None, .. }, ..]) => return Ok(()),
+            (_, _, keys) => (*start, keys),
+        };
+        if !descend(&mut value, &mut keys, members)? {
+            return Ok(());
+        }
+        if keys.is_empty() {
+            *field = Field::One(value);
+        } else {
+            let mut values = Vec::new();
+            let missing = spread(value, keys, members, &mut values)?;
+            *field = Field::Many { values: Rc::new(values), missing };
+        }
+        Ok(())
+    }
+}
+
+/// Follows keys while each leads to one value, and stops at an array that passes the rest on.
+/// False if something is missing on the way.
+#[inline(always)]
+fn descend(value: &mut Value<'_>, keys: &mut &[Key], members: &Members) -> Result<bool, Stop> {
+    while let [key, rest @ ..] = *keys {
+        match (*value, key.position) {
+            (Value::Object(object), _) => match members.slots(object, [&key.name])? {
+                [Some(slot)] => *value = object.value_at(slot),
+                [None] => return Ok(false),
+            },
+            (Value::Array(array), Some(position)) => match array.get(position, members.meter)? {
+                Some(element) => *value = element,
+                None => return Ok(false),
+            },
+            (Value::Array(_), None) => break,
+            _ => return Ok(false),
+        }
+        *keys = rest;
+    }
+    Ok(true)
+}
+
+/// Collects what `keys` reach in each object of `array`, and tells whether any lacked it.
+fn spread<'a>(
+    array: Value<'a>,
+    keys: &[Key],
+    members: &Members,
+    values: &mut Vec<Value<'a>>,
+) -> Result<bool, Stop> {
+    let mut missing = false;
+    for element in array.as_array().into_iter().flat_map(|array| array.iter()) {
+        members.meter.charge(STEP)?;
+        if let Value::Object(_) = element {
+            members.meter.charge(STEP * 2)?;
+            let (mut value, mut rest) = (element, keys);
+            match (descend(&mut value, &mut rest, members)?, rest) {
+                (false, _) => missing = true,
+                (true, []) => values.push(value),
+                (true, _) => missing |= spread(value, rest, members, values)?,
+            }
+        }
+    }
+    Ok(missing)
+}
+
+/// A key as it is written in a path.
+pub(crate) fn escape(key: &str) -> String {
+    key.replace('\\', r"\\").replace('.', r"\.")
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let root = match self.root {
+            Root::Headers => Some("$headers"),
+            Root::Properties => Some("$properties"),
+            Root::RoutingKey => Some("$routingKey"),
+            _ => None,
+        };
+        let keys = self.keys.iter().map(|key| escape(&key.name));
+        f.write_str(&root.map(String::from).into_iter().chain(keys).collect::<Vec<_>>().join("."))
+    }
+}

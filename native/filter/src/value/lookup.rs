@@ -1,0 +1,100 @@
+//! Finds members of objects, without searching a large object once per filter.
+
+use super::{Object, Value, hash};
+use crate::meter::verdict::Stop;
+use crate::meter::{Meter, STEP};
+use foldhash::HashMap;
+use hashbrown::HashTable;
+use std::cell::RefCell;
+
+/// Objects with more members than this may get a table.
+const SMALL: usize = 32;
+/// Building a table costs about as much as this many searches.
+const SEARCHES_BEFORE_TABLE: u8 = 8;
+
+#[derive(Default)]
+struct LargeObject {
+    searches: u8,
+    slots: HashTable<u32>,
+}
+
+/// Knows the objects of a tape by address, so it must not outlive any tape that it has seen.
+pub(crate) struct Members<'m> {
+    pub meter: &'m Meter,
+    large: RefCell<Option<HashMap<usize, LargeObject>>>,
+}
+
+impl<'m> Members<'m> {
+    pub fn new(meter: &'m Meter) -> Self {
+        Self { meter, large: RefCell::default() }
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(&self, object: Object<'a>, name: &str) -> Result<Option<Value<'a>>, Stop> {
+        Ok(match self.slots(object, [name])? {
+            [Some(slot)] => Some(object.value_at(slot)),
+            [None] => None,
+        })
+    }
+
+    /// Where each of `names` is, from one pass over the object.
+    #[inline(always)]
+    pub fn slots<const N: usize>(
+        &self,
+        object: Object<'_>,
+        names: [&str; N],
+    ) -> Result<[Option<usize>; N], Stop> {
+        let comparisons: u64 = names.iter().map(|name| 3 + name.len() as u64 / 8).sum();
+        self.meter.charge(STEP + comparisons * object.len().min(SMALL) as u64)?;
+        match object {
+            _ if object.len() <= SMALL => {}
+            Object::Tape(nodes) => {
+                if self.has_table(nodes.as_ptr().addr(), object)? {
+                    return Ok(names.map(|name| self.look_up(nodes.as_ptr().addr(), object, name)));
+                }
+            }
+            // Others may be short-lived, and their addresses reused.
+            _ => self.meter.charge(comparisons * object.len() as u64)?,
+        }
+        Ok(object.search(names))
+    }
+
+    /// Counts a search of a large object, and builds its table when that is due.
+    #[inline(never)]
+    fn has_table(&self, address: usize, object: Object<'_>) -> Result<bool, Stop> {
+        let mut large = self.large.borrow_mut();
+        let known = large.get_or_insert_default().entry(address).or_default();
+        if known.searches < SEARCHES_BEFORE_TABLE {
+            self.meter.charge_call(STEP * 10 + STEP / 2 * object.len() as u64)?;
+            known.searches += 1;
+            return Ok(false);
+        }
+        if known.slots.is_empty() {
+            self.meter.charge_call(STEP * 3 * object.len() as u64)?;
+            let rehash = |slot: &u32| hash(key(object, *slot));
+            known.slots.reserve(object.len(), rehash);
+            for (name, slot) in object.slots() {
+                known
+                    .slots
+                    .entry(hash(name), |other| key(object, *other) == name, rehash)
+                    .insert(slot as u32);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn look_up(&self, address: usize, object: Object<'_>, name: &str) -> Option<usize> {
+        let large = self.large.borrow();
+        let found = large
+            .as_ref()?
+            .get(&address)?
+            .slots
+            .find(hash(name), |slot| key(object, *slot) == name);
+        found.map(|slot| *slot as usize)
+    }
+}
+
+fn key(object: Object<'_>, slot: u32) -> &str {
+    object.key_at(slot as usize).map_or("", |(key, _)| key)
+}
