@@ -10,8 +10,7 @@ use crate::languages::refusal::Refusal;
 use crate::message::Message;
 use crate::message::body::Unreadable;
 use crate::message::content::{Content, with_content};
-use crate::meter::Budget;
-use crate::meter::verdict::{Pause, Stop, patiently, unless_paused};
+use crate::meter::{Budget, Pause, Stop, repeat_while_busy, unless_paused};
 use crate::router::audience::{self, Audience};
 use crate::router::binding::Binding;
 use crate::router::{Listed, Router, Status};
@@ -89,7 +88,7 @@ impl Default for Question<'_> {
 /// Why the body of `message` cannot be read, if it cannot.
 pub fn diagnose(message: &dyn Message, max_body_size: usize) -> Option<Unreadable> {
     let budget = Budget { max_body_size, ..Budget::default() };
-    patiently(|| {
+    repeat_while_busy(|| {
         with_content(message, budget, |content| {
             unless_paused(content.body()).map(drop).map(|()| content.unreadable())
         })
@@ -120,7 +119,7 @@ impl<T> Router<T> {
             question.destination.is_none_or(|name| one.binding.destination == name)
         };
         let budget = Budget { max_body_size: question.max_body_size, ..Budget::default() };
-        patiently(|| {
+        repeat_while_busy(|| {
             with_content(message, budget, |content| {
                 let audience = snapshot.audience(content)?;
                 let routing = snapshot.route_content(content, &audience)?;

@@ -9,7 +9,7 @@ use crate::languages::predicate::{Condition, Predicate};
 use crate::message::body::Unreadable;
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
-use crate::meter::verdict::{Stop, Verdict};
+use crate::meter::{Stop, Verdict};
 use crate::value::Value;
 use serde::Serialize;
 

@@ -10,8 +10,7 @@ use crate::languages::{cel, jmespath, json};
 use crate::message::Message;
 use crate::message::content::{Content, ask};
 use crate::message::path::Root;
-use crate::meter::Budget;
-use crate::meter::verdict::{Stop, Verdict};
+use crate::meter::{Budget, Stop, Verdict};
 use smallvec::SmallVec;
 
 /// The languages of filters, cheapest first, which is the order in which they are tested.

@@ -3,8 +3,7 @@
 use crate::filter::{Filter, Language};
 use crate::languages::json::{self, text};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
-use crate::meter::Meter;
-use crate::meter::verdict::Stop;
+use crate::meter::{Meter, Stop};
 use crate::value::{Kind, Literal, Repeats, Value};
 use std::borrow::Cow;
 

@@ -2,8 +2,7 @@
 //! end below it. No library offers one that shares structure between versions. Wide pages keep
 //! the cache misses few.
 
-use crate::meter::verdict::Stop;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, price};
 use crate::value::Value;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -194,7 +193,7 @@ impl<V> Page<V> {
         let mut near = self.outline.iter().rev().fold(0u32, |near, (low, highest)| {
             near << 1 | u32::from((*low <= last.high.head) & (*highest >= first.low.head))
         });
-        meter.charge(STEP * (10 + 2 * u64::from(near.count_ones())))?;
+        meter.charge(price::interval_page(near.count_ones()))?;
         let mut looked_at = 1;
         while let Some(slot) = self.slots.get(near.trailing_zeros() as usize) {
             near &= near - 1;

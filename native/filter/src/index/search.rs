@@ -6,8 +6,7 @@ use crate::index::small_map::SmallMap;
 use crate::languages::predicate::probe::{Probe, Reading, Readout};
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
-use crate::meter::STEP;
-use crate::meter::verdict::Stop;
+use crate::meter::{Stop, price};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -15,10 +14,6 @@ use std::sync::Arc;
 
 /// Up to this many paths in a node, trying each is the cheapest.
 const FEW_PATHS: usize = 16;
-/// A step to another node or to an entry is likely a cache miss.
-const HOP_COST: u64 = STEP * 10;
-/// Entries of a long list are fetched in bulk.
-const LISTED_COST: u64 = STEP * 3;
 
 /// The entries that a message led to, each once for every sequence of it that did.
 pub(crate) type Proposal<'i, E> = SmallVec<[&'i E; 16]>;
@@ -59,7 +54,9 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
     #[inline]
     fn take_list(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
         self.nodes_visited += 1;
-        self.content.meter().charge_call(HOP_COST + LISTED_COST * node.postings.len() as u64)?;
+        self.content
+            .meter()
+            .charge_call(price::HOP + price::POSTING * node.postings.len() as u64)?;
         node.postings.try_for_each(|_, entry| {
             self.proposal.push(entry);
             Ok(())
@@ -78,7 +75,7 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
                 // Starts fetching the entry, so that the cache miss overlaps the next lookups.
                 std::hint::black_box((entry.id(), entry.filing().alternatives()));
                 self.proposal.push(entry);
-                self.content.meter().charge_call(HOP_COST)
+                self.content.meter().charge_call(price::HOP)
             }
         }
     }
@@ -97,7 +94,7 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
         if branches.len() > FEW_PATHS
             && let Some(signatures) = self.signatures(root, branches.len())?
         {
-            self.content.meter().charge(STEP * 6 * signatures.len() as u64)?;
+            self.content.meter().charge(price::SIGNATURE_LOOKUP * signatures.len() as u64)?;
             return signatures
                 .iter()
                 .filter_map(|found| branches.get(found))
@@ -132,7 +129,7 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
 
     fn branch(&mut self, probe: &'i Probe, branch: &'i Branch<E>) -> Result<(), Stop> {
         let meter = self.content.meter();
-        meter.charge(STEP * 2)?;
+        meter.charge(price::PROBE)?;
         // Nearly always a field is one scalar, or is missing, and needs no readout.
         match self.content.field(&probe.path)? {
             Field::Missing => Ok(()),
@@ -161,7 +158,7 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
         let readout = match readouts.get(&address) {
             Some(known) => known.clone(),
             None => {
-                members.meter.charge(STEP * 20)?;
+                members.meter.charge(price::READOUT)?;
                 let readout = probe.read(self.content.field(&probe.path)?, members)?;
                 readouts.entry(address).or_insert(Rc::new(readout)).clone()
             }
@@ -172,7 +169,7 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
 
     /// Loops over the fewer of the message's hashes and the branch's.
     fn hashes(&mut self, branch: &'i Branch<E>, hashes: &[u64]) -> Result<(), Stop> {
-        self.content.meter().charge(HOP_COST * hashes.len().min(branch.by_hash.len()) as u64)?;
+        self.content.meter().charge(price::HOP * hashes.len().min(branch.by_hash.len()) as u64)?;
         if hashes.len() <= branch.by_hash.len() {
             return hashes
                 .iter()

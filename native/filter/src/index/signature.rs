@@ -4,8 +4,7 @@
 
 use crate::limits;
 use crate::message::path::{Path, is_digits};
-use crate::meter::verdict::Stop;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, price};
 use crate::value::{Array, Object, Value, hash};
 
 fn extend(signature: u64, key: &str) -> u64 {
@@ -44,13 +43,13 @@ fn collect(
     meter: &Meter,
     all: &mut Vec<u64>,
 ) -> Result<(), Stop> {
-    meter.charge(STEP)?;
+    meter.charge(price::ELEMENT)?;
     match (value, levels.checked_sub(1)) {
         (Value::Array(array), Some(levels)) => {
             array.iter().try_for_each(|element| collect(element, prefix, levels, meter, all))
         }
         (Value::Object(object), Some(levels)) => object.iter().try_for_each(|(key, member)| {
-            meter.charge(STEP * 6 + key.len() as u64 * 8)?;
+            meter.charge(price::signature(key.len()))?;
             let signature = extend(prefix, key);
             all.push(signature);
             collect(member, signature, levels, meter, all)

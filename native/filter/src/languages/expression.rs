@@ -6,8 +6,7 @@ use crate::languages::refusal::Refusal;
 use crate::languages::stack;
 use crate::limits;
 use crate::message::path::Path;
-use crate::meter::verdict::Stop;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, price};
 use crate::value::{Array, Literal, Members, Object, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
@@ -111,7 +110,7 @@ impl<'a> Heap<'a> {
 
     pub fn string(self, parts: &[&str]) -> Computed<'a> {
         let len = parts.iter().map(|part| part.len()).sum();
-        self.meter().charge_bytes(len)?;
+        self.meter().charge_building(len)?;
         let mut text = bumpalo::collections::String::with_capacity_in(len, self.arena);
         parts.iter().for_each(|part| text.push_str(part));
         Ok(Value::String(text.into_bump_str()))
@@ -120,9 +119,10 @@ impl<'a> Heap<'a> {
     /// The number of characters, elements or members.
     pub fn size(self, value: Value<'_>) -> Result<Option<Value<'a>>, Stop> {
         Ok(Some(Value::count(match value {
-            Value::String(text) => {
-                self.meter().charge(value.cost() * 2).map(|()| text.chars().count())?
-            }
+            Value::String(text) => self
+                .meter()
+                .charge(price::count_characters(text.len()))
+                .map(|()| text.chars().count())?,
             Value::Array(array) => array.len(),
             Value::Object(object) => object.sorted(self.meter())?.len(),
             _ => return Ok(None),
@@ -134,9 +134,11 @@ impl<'a> Heap<'a> {
         self,
         items: impl Iterator<Item = Result<T, Failure>>,
     ) -> Result<Vec<T>, Failure> {
-        self.meter().charge(STEP * 4)?;
+        self.meter().charge(price::COLLECTION)?;
         items
-            .map(|item| self.meter().charge_bytes(size_of::<T>()).map_err(Failure::from).and(item))
+            .map(|item| {
+                self.meter().charge_building(size_of::<T>()).map_err(Failure::from).and(item)
+            })
             .collect()
     }
 

@@ -3,8 +3,7 @@
 use crate::message::body::{Flaw, Parser, Unreadable};
 use crate::message::path::{Field, Path, Root};
 use crate::message::{Headers, Message, Workspace};
-use crate::meter::verdict::{Stop, patiently, unless_paused};
-use crate::meter::{Budget, Meter};
+use crate::meter::{Budget, Meter, Stop, price, repeat_while_busy, unless_paused};
 use crate::value::{Members, Value};
 use bumpalo::Bump;
 use foldhash::HashMap;
@@ -108,7 +107,7 @@ pub(crate) fn ask<R>(
     budget: Budget,
     question: impl Fn(&mut Content<'_>) -> Result<R, Stop>,
 ) -> Result<R, Stop> {
-    patiently(|| with_content(message, budget, |content| unless_paused(question(content))))
+    repeat_while_busy(|| with_content(message, budget, |content| unless_paused(question(content))))
 }
 
 impl<'m> Content<'m> {
@@ -216,7 +215,7 @@ impl<'m> Content<'m> {
         }
         (found.address, found.cost) = (address, allowance - meter.allowance_left());
         if position >= FEW_FIELDS {
-            meter.charge_call(100)?;
+            meter.charge_call(price::KEEP_FIELD)?;
             let earlier = || self.fields.iter().map(|found| found.address).zip(0..).collect();
             self.positions.get_or_insert_with(earlier).insert(address, position);
         }

@@ -4,8 +4,7 @@ pub(crate) mod body;
 pub(crate) mod content;
 pub(crate) mod path;
 
-use crate::meter::Meter;
-use crate::meter::verdict::Stop;
+use crate::meter::{Meter, Stop, price};
 use crate::value::{Array, Literal, Object, Value};
 use bumpalo::Bump;
 use std::borrow::Cow;
@@ -58,7 +57,7 @@ pub struct Headers<'m> {
 
 impl Headers<'_> {
     pub(crate) fn check_depth(&self, name: &str, meter: &Meter) -> Result<(), Stop> {
-        meter.charge(self.too_deep.len() as u64 * 4)?;
+        meter.charge(price::DEEP_HEADER * self.too_deep.len() as u64)?;
         if self.too_deep.contains(&name) { Err(Stop::TooDeep) } else { Ok(()) }
     }
 }
@@ -104,7 +103,7 @@ impl<'m> Workspace<'m> {
             return Ok(whole);
         }
         let len = fragments.iter().map(|fragment| fragment.len()).sum();
-        self.charge(len as u64)?;
+        self.charge(price::copy(len))?;
         let joined = self.arena.alloc_slice_fill_copy(len, 0);
         let mut at = 0;
         for fragment in fragments {

@@ -2,8 +2,7 @@
 
 use crate::languages::refusal::Refusal;
 use crate::limits;
-use crate::meter::STEP;
-use crate::meter::verdict::Stop;
+use crate::meter::{Stop, price};
 use crate::value::{Members, Value};
 use compact_str::CompactString;
 use std::fmt;
@@ -186,9 +185,9 @@ fn spread<'a>(
 ) -> Result<bool, Stop> {
     let mut missing = false;
     for element in array.as_array().into_iter().flat_map(|array| array.iter()) {
-        members.meter.charge(STEP)?;
+        members.meter.charge(price::ELEMENT)?;
         if let Value::Object(_) = element {
-            members.meter.charge(STEP * 2)?;
+            members.meter.charge(price::DESCENT)?;
             let (mut value, mut rest) = (element, keys);
             match (descend(&mut value, &mut rest, members)?, rest) {
                 (false, _) => missing = true,

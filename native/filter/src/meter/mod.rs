@@ -2,16 +2,18 @@
 //!
 //! One meter serves two purposes. The *slice* bounds a whole call, so that the caller can repeat
 //! it on a thread that may block. The *allowance* bounds one binding, which is unknown past it.
+//! Work is charged before it is done, at the prices in [`price`].
 
-pub(crate) mod verdict;
+mod memory;
+pub(crate) mod price;
+mod verdict;
+
+pub use verdict::{Pause, Stop, Verdict};
+pub(crate) use verdict::{any, or, repeat_while_busy, unless_paused};
 
 use crate::limits;
-use crate::meter::verdict::{Pause, Stop, Verdict, any};
+use memory::Reservation;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-/// Units for one small step, such as testing a value or moving past an element.
-pub(crate) const STEP: u64 = 10;
 
 /// What one call may spend.
 #[derive(Clone, Copy, Debug)]
@@ -28,12 +30,10 @@ impl Default for Budget {
     }
 }
 
-static PARSE_MEMORY_IN_USE: AtomicUsize = AtomicUsize::new(0);
-
 pub(crate) struct Meter {
     slice: Cell<u64>,
     allowance: Cell<u64>,
-    parse_memory: Cell<usize>,
+    pub memory: Reservation,
 }
 
 impl Meter {
@@ -41,7 +41,7 @@ impl Meter {
         Self {
             slice: Cell::new(slice),
             allowance: Cell::new(limits::BINDING_WORK),
-            parse_memory: Cell::new(0),
+            memory: Reservation::default(),
         }
     }
 
@@ -91,47 +91,9 @@ impl Meter {
 
     /// Memory that the current binding is about to fill.
     #[inline]
-    pub fn charge_bytes(&self, bytes: usize) -> Result<(), Stop> {
-        self.charge_binding(bytes as u64 * limits::BINDING_WORK.div_ceil(limits::BINDING_BYTES))?;
-        self.charge_call(bytes as u64)
-    }
-
-    /// Makes sure of `bytes` for a parse, until the call ends.
-    pub fn reserve_parse_memory(&self, bytes: usize) -> Result<(), Stop> {
-        const NEGLIGIBLE: usize = 8 * 1024 * 1024;
-        if bytes < NEGLIGIBLE {
-            return Ok(());
-        }
-        let own = self.parse_memory.get();
-        let admit =
-            |used| (used == own || used + bytes <= limits::PARSE_MEMORY).then_some(used + bytes);
-        PARSE_MEMORY_IN_USE
-            .fetch_update(Relaxed, Relaxed, admit)
-            .or(Err(Stop::Paused(Pause::Busy)))?;
-        self.parse_memory.set(own + bytes);
-        Ok(())
-    }
-
-    /// Runs `job`, and gives back the parse memory that it reserved.
-    pub fn with_own_parse_memory<R>(&self, job: impl FnOnce() -> R) -> R {
-        let before = self.parse_memory.get();
-        let answer = job();
-        self.release_parse_memory(before);
-        answer
-    }
-
-    #[inline]
-    fn release_parse_memory(&self, keep: usize) {
-        let freed = self.parse_memory.replace(keep) - keep;
-        if freed > 0 {
-            PARSE_MEMORY_IN_USE.fetch_sub(freed, Relaxed);
-        }
-    }
-}
-
-impl Drop for Meter {
-    fn drop(&mut self) {
-        self.release_parse_memory(0);
+    pub fn charge_building(&self, bytes: usize) -> Result<(), Stop> {
+        self.charge_binding(price::build(bytes))?;
+        self.charge_call(price::copy(bytes))
     }
 }
 
@@ -143,14 +105,14 @@ pub(crate) fn any_charged<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Verdict,
 ) -> Verdict {
-    let mut spent = false;
-    let verdict = any(items, |item| match meter.charge(STEP * 3 / 2) {
-        Ok(()) => test(item),
-        Err(Stop::WorkLimit) => {
-            spent = true;
-            Ok(true)
+    let mut verdict = Ok(false);
+    for item in items {
+        meter.charge(price::CANDIDATE)?;
+        match test(item) {
+            Ok(false) => {}
+            decided @ (Ok(true) | Err(Stop::Paused(_))) => return decided,
+            unknown => verdict = unknown,
         }
-        Err(stop) => Err(stop),
-    });
-    if spent { Err(Stop::WorkLimit) } else { verdict }
+    }
+    verdict
 }

@@ -47,7 +47,7 @@ pub(crate) fn unless_paused<T>(result: Result<T, Stop>) -> Result<Result<T, Stop
 }
 
 /// Repeats `call` until other threads leave it the memory.
-pub(crate) fn patiently<T>(mut call: impl FnMut() -> Result<T, Pause>) -> T {
+pub(crate) fn repeat_while_busy<T>(mut call: impl FnMut() -> Result<T, Pause>) -> T {
     loop {
         match call() {
             Ok(answer) => return answer,
@@ -56,7 +56,7 @@ pub(crate) fn patiently<T>(mut call: impl FnMut() -> Result<T, Pause>) -> T {
     }
 }
 
-/// Three-valued `or`: one true settles it, whatever else is unknown.
+/// Three-valued `or`: one true decides it, whatever else is unknown.
 #[inline(always)]
 pub(crate) fn any<T>(
     items: impl IntoIterator<Item = T>,
@@ -66,9 +66,18 @@ pub(crate) fn any<T>(
     for item in items {
         match test(item) {
             Ok(false) => {}
-            settled @ (Ok(true) | Err(Stop::Paused(_))) => return settled,
+            decided @ (Ok(true) | Err(Stop::Paused(_))) => return decided,
             unknown => verdict = unknown,
         }
     }
     verdict
+}
+
+/// [`any`] of two.
+#[inline]
+pub(crate) fn or(first: Verdict, second: impl FnOnce() -> Verdict) -> Verdict {
+    match first {
+        Ok(true) | Err(Stop::Paused(_)) => first,
+        _ => second().and_then(|holds| if holds { Ok(true) } else { first }),
+    }
 }

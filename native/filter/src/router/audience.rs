@@ -7,13 +7,11 @@ use crate::languages::predicate::eval::Part;
 use crate::languages::refusal::Refusal;
 use crate::limits;
 use crate::message::content::Content;
-use crate::meter::Meter;
-use crate::meter::verdict::{Pause, Verdict, unless_paused};
+use crate::meter::{Meter, Pause, Verdict, price, unless_paused};
 use crate::router::binding::Binding;
 use crate::value::{Literal, Members, Object, Value};
 
 pub(crate) const HEADER: &str = "x-json-audience";
-const COMPILE_COST_PER_BYTE: u64 = 120;
 
 pub(crate) enum Audience {
     Everybody,
@@ -29,7 +27,7 @@ impl Audience {
         let text = content.header(HEADER).and_then(|header| {
             let text = header.map(|header| json_text(header, meter)).transpose()?;
             let bytes = text.as_ref().map_or(0, |text| text.len().min(limits::FILTER_BYTES));
-            meter.charge(bytes as u64 * COMPILE_COST_PER_BYTE).map(|()| text)
+            meter.charge(price::compile_audience(bytes)).map(|()| text)
         });
         let compiled = match unless_paused(text)? {
             Ok(None) => return Ok(Self::Everybody),

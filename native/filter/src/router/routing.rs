@@ -5,16 +5,13 @@ use crate::filter::Judgement;
 use crate::index::Index;
 use crate::languages::refusal::Refusal;
 use crate::message::content::Content;
-use crate::meter::STEP;
-use crate::meter::verdict::{Pause, Stop, unless_paused};
+use crate::meter::{Pause, Stop, price, unless_paused};
 use crate::router::audience::Audience;
 use crate::router::binding::Binding;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// Reporting a binding, with what the caller will do for it.
-const RESULT_COST: u64 = STEP * 40;
 /// Filters are fetched from memory this many at a time.
 const BATCH: usize = 32;
 
@@ -129,7 +126,7 @@ impl<'s, T> Routing<'s, T> {
         audience: &Audience,
     ) -> Result<(), Stop> {
         let meter = content.meter();
-        meter.charge_call(RESULT_COST * entry.bindings.len() as u64)?;
+        meter.charge_call(price::RESULT * entry.bindings.len() as u64)?;
         entry.bindings.try_for_each(|_, binding| {
             match trouble.map_or_else(|| audience.includes(binding, meter), |_| Ok(false)) {
                 Ok(true) => self.matched.push(binding),

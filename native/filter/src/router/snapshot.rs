@@ -5,8 +5,7 @@ use super::routing::{Routing, Trouble};
 use crate::index::Index;
 use crate::message::Message;
 use crate::message::content::{Content, with_content};
-use crate::meter::Budget;
-use crate::meter::verdict::{Pause, unless_paused};
+use crate::meter::{Budget, Pause, unless_paused};
 use crate::router::audience::Audience;
 
 /// One version of a router's bindings.

@@ -1,8 +1,7 @@
 //! Arrays and objects, wherever their contents are kept.
 
 use super::{Literal, Value};
-use crate::meter::verdict::Stop;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, price};
 use simd_json::Node;
 use std::slice;
 
@@ -88,7 +87,7 @@ impl<'a> Array<'a> {
         if position >= self.len() {
             return Ok(None);
         }
-        meter.charge(STEP * position as u64)?;
+        meter.charge(price::ELEMENT * position as u64)?;
         Ok(self.iter().nth(position))
     }
 }
@@ -179,10 +178,10 @@ impl<'a> Object<'a> {
     }
 
     fn distinct_slots(self, meter: &Meter) -> Result<Vec<(&'a str, usize)>, Stop> {
-        let rounds = u64::from(self.len().max(1).ilog2()) + 4;
-        meter.charge(STEP * 2 * rounds * (self.len() as u64 + 1))?;
+        meter.charge(price::sort_members(self.len()))?;
         let mut slots: Vec<_> = self.slots().collect();
-        meter.charge(rounds * slots.iter().map(|(key, _)| key.len() as u64 / 8).sum::<u64>())?;
+        let one_pass = slots.iter().map(|(key, _)| price::compare(key.len())).sum();
+        meter.charge(price::sort_keys(self.len(), one_pass))?;
         slots.sort_unstable_by(|a, b| a.0.cmp(b.0).then(b.1.cmp(&a.1)));
         slots.dedup_by_key(|(key, _)| *key);
         Ok(slots)

@@ -1,8 +1,7 @@
 //! Finds members of objects, without searching a large object once per filter.
 
 use super::{Object, Value, hash};
-use crate::meter::verdict::Stop;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, price};
 use foldhash::HashMap;
 use hashbrown::HashTable;
 use std::cell::RefCell;
@@ -44,8 +43,8 @@ impl<'m> Members<'m> {
         object: Object<'_>,
         names: [&str; N],
     ) -> Result<[Option<usize>; N], Stop> {
-        let comparisons: u64 = names.iter().map(|name| 3 + name.len() as u64 / 8).sum();
-        self.meter.charge(STEP + comparisons * object.len().min(SMALL) as u64)?;
+        let comparisons: u64 = names.iter().map(|name| price::member(name.len())).sum();
+        self.meter.charge(price::LOOKUP + comparisons * object.len().min(SMALL) as u64)?;
         match object {
             _ if object.len() <= SMALL => {}
             Object::Tape(nodes) => {
@@ -65,12 +64,12 @@ impl<'m> Members<'m> {
         let mut large = self.large.borrow_mut();
         let known = large.get_or_insert_default().entry(address).or_default();
         if known.searches < SEARCHES_BEFORE_TABLE {
-            self.meter.charge_call(STEP * 10 + STEP / 2 * object.len() as u64)?;
+            self.meter.charge_call(price::search_members(object.len()))?;
             known.searches += 1;
             return Ok(false);
         }
         if known.slots.is_empty() {
-            self.meter.charge_call(STEP * 3 * object.len() as u64)?;
+            self.meter.charge_call(price::hash_members(object.len()))?;
             let rehash = |slot: &u32| hash(key(object, *slot));
             known.slots.reserve(object.len(), rehash);
             for (name, slot) in object.slots() {

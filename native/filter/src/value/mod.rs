@@ -16,8 +16,7 @@ pub use number::Number;
 pub(crate) use print::Repeats;
 
 use crate::limits;
-use crate::meter::verdict::{Stop, Verdict};
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, Verdict, price};
 use simd_json::{Node, StaticNode};
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};
@@ -100,7 +99,7 @@ impl<'a> Value<'a> {
     /// Units for comparing or hashing this scalar.
     #[inline]
     pub(crate) fn cost(self) -> u64 {
-        self.as_str().map_or(0, |text| text.len() as u64 / 8)
+        self.as_str().map_or(0, |text| price::compare(text.len()))
     }
 
     /// The order of two numbers or of two strings.
@@ -169,7 +168,7 @@ fn objects_equal(a: Object<'_>, b: Object<'_>, meter: &Meter, levels: usize) -> 
     let few = few.sorted(meter)?;
     // Settles most cases at the first key, before a huge object is sorted.
     for (key, _) in many.iter() {
-        meter.charge(STEP * 4 + key.len() as u64)?;
+        meter.charge(price::sorted_member(key.len()))?;
         if few.binary_search_by_key(&key, |member| member.0).is_err() {
             return Ok(false);
         }
@@ -187,7 +186,7 @@ fn all_equal<'a, 'b>(
 ) -> Verdict {
     let levels = levels.checked_sub(1).ok_or(Stop::TooDeep)?;
     for (a, b) in pairs {
-        meter.charge(STEP * 2)?;
+        meter.charge(price::PAIR)?;
         if !a.equals_within(b, meter, levels)? {
             return Ok(false);
         }

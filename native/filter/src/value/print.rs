@@ -2,8 +2,7 @@
 
 use super::Value;
 use crate::limits;
-use crate::meter::verdict::Stop;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, price};
 
 /// What to do with the repeated keys of an object.
 #[derive(Clone, Copy)]
@@ -30,7 +29,7 @@ impl Value<'_> {
 
 impl Printer<'_> {
     fn value(&mut self, value: Value<'_>, levels: usize) -> Result<(), Stop> {
-        self.meter.charge(STEP * 8)?;
+        self.meter.charge(price::PRINT)?;
         match value {
             Value::Null => self.push("null"),
             Value::Bool(b) => self.push(if b { "true" } else { "false" }),
@@ -69,12 +68,12 @@ impl Printer<'_> {
     }
 
     fn string(&mut self, text: &str) -> Result<(), Stop> {
-        self.meter.charge(text.len() as u64 * 4)?;
+        self.meter.charge(price::characters(text.len()))?;
         self.push(&serde_json::Value::from(text).to_string())
     }
 
     fn push(&mut self, text: &str) -> Result<(), Stop> {
-        self.meter.charge_bytes(text.len())?;
+        self.meter.charge_building(text.len())?;
         self.text.push_str(text);
         Ok(())
     }

@@ -5,8 +5,7 @@ use super::functions::NO_OVERLOAD;
 use crate::languages::expression::{Computed, Failure, Heap};
 use crate::message::content::Content;
 use crate::message::path::Root;
-use crate::meter::STEP;
-use crate::meter::verdict::Stop;
+use crate::meter::{Stop, price};
 use crate::value::Value;
 use bumpalo::Bump;
 use smallvec::SmallVec;
@@ -18,7 +17,7 @@ impl Expr {
         arena: &'a Bump,
     ) -> Computed<'a> {
         let heap = Heap { arena, members: content.members };
-        heap.meter().charge(STEP * 2)?;
+        heap.meter().charge(price::NODE)?;
         match self {
             Self::Literal(literal) => Ok(literal.value()),
             Self::Root(root) => Ok(*content.root(*root)?),
@@ -41,8 +40,8 @@ impl Expr {
             Self::Map(members) => heap.object(
                 members.iter().map(|(key, value)| Ok((key.as_str(), value.eval(content, arena)?))),
             ),
-            Self::And(parts) => settle(parts, false, content, arena),
-            Self::Or(parts) => settle(parts, true, content, arena),
+            Self::And(parts) => connect(parts, false, content, arena),
+            Self::Or(parts) => connect(parts, true, content, arena),
             Self::Choose(parts) => match parts[0].eval(content, arena)? {
                 Value::Bool(first) => parts[if first { 1 } else { 2 }].eval(content, arena),
                 _ => Err(NO_OVERLOAD),
@@ -63,7 +62,7 @@ impl Expr {
 }
 
 /// `&&` and `||`: an operand equal to `decisive` absorbs the errors of the others.
-fn settle<'a>(
+fn connect<'a>(
     parts: &[Expr],
     decisive: bool,
     content: &mut Content<'_>,

@@ -4,7 +4,7 @@ use crate::languages::expression::{Computed, Failure, Heap};
 use crate::languages::pattern;
 use crate::languages::predicate::Order;
 use crate::languages::refusal::{Refusal, excerpt, suggest};
-use crate::meter::{STEP, any_charged};
+use crate::meter::{any_charged, price};
 use crate::value::{Number, Value};
 use cel::common::ast::operators as op;
 
@@ -98,7 +98,7 @@ impl Function {
     pub fn apply<'a>(self, arguments: &[Value<'a>], heap: Heap<'a>) -> Computed<'a> {
         use Value::{Array, Bool, Number as Num, Object, String as Text};
         let meter = heap.meter();
-        let scan = |text| meter.charge(pattern::search_cost(text));
+        let scan = |text: &str| meter.charge(price::substring(text.len()));
         Ok(match (self, arguments) {
             (Equals | Differs, &[a, b]) => Bool(a.equals(b, meter)? == (self == Equals)),
             (Compare(order), &[Bool(a), Bool(b)]) => Bool(order.accepts(a.cmp(&b))),
@@ -138,7 +138,7 @@ impl Function {
             (UpperAscii, &[Text(text)]) => heap.string(&[&text.to_ascii_uppercase()])?,
             (Trim, &[Text(text)]) => scan(text).map(|()| Text(text.trim()))?,
             (ToInt | ToUint | ToDouble | ToString | ToBool, &[value]) => {
-                meter.charge(STEP * 8 + value.cost() * 24)?;
+                meter.charge(price::convert(value.cost()))?;
                 self.convert(value, heap)?
             }
             _ => return Err(NO_OVERLOAD),

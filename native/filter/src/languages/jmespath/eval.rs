@@ -2,7 +2,7 @@
 
 use super::Expr;
 use crate::languages::expression::{Computed, Heap};
-use crate::meter::STEP;
+use crate::meter::price;
 use crate::value::{Array, Value};
 
 pub(super) fn is_true(value: Value<'_>) -> bool {
@@ -16,7 +16,7 @@ pub(super) fn is_true(value: Value<'_>) -> bool {
 
 impl Expr {
     pub(super) fn eval<'a>(&'a self, current: Value<'a>, heap: Heap<'a>) -> Computed<'a> {
-        heap.meter().charge(STEP * 2)?;
+        heap.meter().charge(price::NODE)?;
         Ok(match (self, current) {
             (Self::Current, _) => current,
             (Self::Literal(literal), _) => literal.value(),
@@ -70,7 +70,7 @@ impl Expr {
                 slice(array, start, stop, step, heap)
             }
             (Self::Flatten, Value::Array(array)) => {
-                heap.meter().charge(STEP * array.len() as u64)?;
+                heap.meter().charge(price::ELEMENT * array.len() as u64)?;
                 heap.array(array.iter().flat_map(|element| {
                     let opened = element.as_array().map(Array::iter);
                     let itself = opened.is_none().then_some(element);
@@ -110,7 +110,7 @@ fn slice<'a>(
     };
     let (start, stop) = (position(start, first), position(stop, last));
     let (low, high) = if step > 0 { (start, stop) } else { (stop + 1, start + 1) };
-    heap.meter().charge(STEP * high.max(0) as u64)?;
+    heap.meter().charge(price::ELEMENT * high.max(0) as u64)?;
     let mut span = heap.collect(array.iter().take(high as usize).skip(low as usize).map(Ok))?;
     if step < 0 {
         span.reverse();

@@ -4,7 +4,7 @@ use super::Expr;
 use crate::languages::expression::{Computed, Failure, Heap};
 use crate::languages::pattern;
 use crate::languages::refusal::{Refusal, excerpt, suggest};
-use crate::meter::{STEP, any_charged};
+use crate::meter::{any_charged, price};
 use crate::value::{Array, Kind, Number, Repeats, Value};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
@@ -131,7 +131,7 @@ impl Function {
     fn apply<'a>(self, arguments: &[Value<'a>], heap: Heap<'a>) -> Computed<'a> {
         use Value::{Array as List, Bool, Null, Number as Num, Object, String as Text};
         let meter = heap.meter();
-        let scan = |text| meter.charge(pattern::search_cost(text));
+        let scan = |text: &str| meter.charge(price::substring(text.len()));
         let whole = |n: Number, round: fn(f64) -> f64| match n {
             Number::Float(float) => {
                 Num(Number::Float(round(float)).exact_integer().map_or(n, Number::integer))
@@ -183,7 +183,7 @@ impl Function {
                 values.iter().copied().find(|value| !matches!(value, Null)).unwrap_or(Null)
             }
             (Reverse, &[Text(text)]) => {
-                meter.charge(text.len() as u64 * 4)?;
+                meter.charge(price::characters(text.len()))?;
                 heap.string(&[&text.chars().rev().collect::<String>()])?
             }
             (Reverse, &[List(list)]) => {
@@ -194,7 +194,7 @@ impl Function {
             | (ToString, &[same @ Text(_)]) => same,
             (ToArray, &[value]) => heap.array([Ok(value)].into_iter())?,
             (ToNumber, &[Text(text)]) => {
-                meter.charge(STEP * 6 + text.len() as u64 * 5)?;
+                meter.charge(price::cast(text.len()))?;
                 Number::parse(text).map_or(Null, Num)
             }
             (ToNumber, _) => Null,
@@ -214,7 +214,7 @@ impl Function {
         }
         let order =
             |a: &(Value, Value), b: &(Value, Value)| a.0.order(b.0).unwrap_or(Ordering::Equal);
-        let one_pass: u64 = keyed.iter().map(|(key, _)| STEP * 2 + key.cost()).sum();
+        let one_pass: u64 = keyed.iter().map(|(key, _)| price::PAIR + key.cost()).sum();
         heap.meter().charge(one_pass)?;
         let extreme = match self {
             Min | MinBy => keyed.into_iter().min_by(order),
@@ -231,7 +231,7 @@ impl Function {
 
 /// Exact for as long as every term is an integer.
 fn sum<'a>(list: Array<'a>, heap: Heap<'a>) -> Computed<'a> {
-    heap.meter().charge(STEP * list.len() as u64)?;
+    heap.meter().charge(price::ELEMENT * list.len() as u64)?;
     let (mut exact, mut rounded) = (Some(0), 0.0);
     for term in list.iter() {
         let term = term.as_number().ok_or(WRONG_TYPE)?;

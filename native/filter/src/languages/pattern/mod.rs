@@ -6,13 +6,6 @@ mod wildcard;
 pub(crate) use regex::{Regex, Regexes};
 pub(crate) use wildcard::Wildcard;
 
-use crate::meter::STEP;
-
-/// Units for looking for a substring in `text`.
-pub(crate) fn search_cost(text: &str) -> u64 {
-    STEP + text.len() as u64 * 2
-}
-
 pub(crate) fn find(text: &str, part: &str) -> Option<usize> {
     if part.len() > text.len() {
         None

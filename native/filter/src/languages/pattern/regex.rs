@@ -3,8 +3,7 @@
 use crate::languages::refusal::Refusal;
 use crate::languages::stack;
 use crate::limits;
-use crate::meter::verdict::{Stop, Verdict};
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, Verdict, price};
 use compact_str::CompactString;
 use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
@@ -17,7 +16,6 @@ use std::fmt::Display;
 
 /// A DFA is tried up to this size. It needs no cache and has no bad inputs.
 const DFA_BYTES: usize = 48 * 1024;
-const DFA_COST_PER_BYTE: u64 = 3;
 /// What any other regex may keep for each thread that runs it.
 const CACHE_BYTES: usize = 256 * 1024;
 /// The states that one search of a long text may build before it gives up.
@@ -27,15 +25,17 @@ const NESTING: u32 = 64;
 #[derive(Debug)]
 enum Engine {
     Dfa(Box<dense::DFA<Vec<u32>>>),
-    /// The second is for texts on which the worst case of the first is too dear.
-    General(meta::Regex, Box<hybrid::dfa::DFA>),
+    /// `lazy` is for texts on which the worst case of `regex` costs too much.
+    General {
+        regex: meta::Regex,
+        lazy: Box<hybrid::dfa::DFA>,
+        positions: u64,
+    },
 }
 
 #[derive(Debug)]
 pub(crate) struct Regex {
     engine: Engine,
-    /// A search cannot be interrupted, so it is charged its worst case beforehand.
-    cost_per_byte: u64,
     /// What every matching string starts with.
     pub prefix: CompactString,
 }
@@ -163,10 +163,7 @@ fn build(hir: &Hir, room: usize) -> Option<(Regex, usize)> {
     if let Ok(dfa) = dense::Builder::new().configure(dfa).build_from_nfa(&nfa) {
         // The NFA is gone afterwards, but counting it bounds the time to compile.
         let bytes = size_of_val(&dfa) + dfa.memory_usage() + nfa.memory_usage();
-        return Some((
-            Regex { engine: Engine::Dfa(Box::new(dfa)), cost_per_byte: DFA_COST_PER_BYTE, prefix },
-            bytes,
-        ));
+        return Some((Regex { engine: Engine::Dfa(Box::new(dfa)), prefix }, bytes));
     }
     let general = meta::Config::new()
         .which_captures(WhichCaptures::Implicit)
@@ -182,8 +179,8 @@ fn build(hir: &Hir, room: usize) -> Option<(Regex, usize)> {
         .minimum_cache_clear_count(Some(0))
         .unicode_word_boundary(true);
     let lazy = hybrid::dfa::Builder::new().configure(lazy).build_from_nfa(nfa).ok()?;
-    let cost_per_byte = positions(hir).saturating_add(4).saturating_mul(8);
-    Some((Regex { engine: Engine::General(regex, Box::new(lazy)), cost_per_byte, prefix }, bytes))
+    let engine = Engine::General { regex, lazy: Box::new(lazy), positions: positions(hir) };
+    Some((Regex { engine, prefix }, bytes))
 }
 
 /// How many places in the regex a search can be at, at once.
@@ -217,19 +214,24 @@ fn anchored_prefix(hir: &Hir) -> Option<CompactString> {
 impl Regex {
     pub fn is_match(&self, text: &str, meter: &Meter) -> Verdict {
         let input = Input::new(text).earliest(true);
-        match (
-            &self.engine,
-            meter.charge(self.cost_per_byte.saturating_mul(text.len() as u64 + STEP)),
-        ) {
-            (Engine::Dfa(dfa), Ok(())) => Ok(matches!(dfa.try_search_fwd(&input), Ok(Some(_)))),
-            (Engine::General(regex, _), Ok(())) => Ok(regex.is_match(input)),
-            // Few texts are the worst case. A fresh cache makes giving up depend on the text alone.
-            (Engine::General(_, lazy), Err(Stop::WorkLimit)) => {
-                meter.charge(LAZY_BYTES as u64 * 100 + text.len() as u64 * DFA_COST_PER_BYTE)?;
-                let found = lazy.try_search_fwd(&mut lazy.create_cache(), &input);
-                found.map(|found| found.is_some()).or(Err(Stop::WorkLimit))
+        match &self.engine {
+            Engine::Dfa(dfa) => {
+                meter.charge(price::dfa_search(text.len()))?;
+                Ok(matches!(dfa.try_search_fwd(&input), Ok(Some(_))))
             }
-            (_, Err(stop)) => Err(stop),
+            // A search cannot be interrupted, so it is charged its worst case beforehand.
+            Engine::General { regex, lazy, positions } => {
+                match meter.charge(price::nfa_search(text.len(), *positions)) {
+                    Ok(()) => Ok(regex.is_match(input)),
+                    // Few texts are the worst case. A fresh cache makes giving up depend on the text alone.
+                    Err(Stop::WorkLimit) => {
+                        meter.charge(price::lazy_search(text.len()))?;
+                        let found = lazy.try_search_fwd(&mut lazy.create_cache(), &input);
+                        found.map(|found| found.is_some()).or(Err(Stop::WorkLimit))
+                    }
+                    Err(stop) => Err(stop),
+                }
+            }
         }
     }
 }

@@ -1,9 +1,8 @@
 //! `$wildcard`, and the prefixes, suffixes and substrings that are special cases of it.
 
-use super::{find, search_cost};
+use super::find;
 use crate::languages::refusal::Refusal;
-use crate::meter::verdict::Verdict;
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Verdict, price};
 use compact_str::CompactString;
 
 /// Literal parts with any run of characters between them.
@@ -45,11 +44,13 @@ impl Wildcard {
 
     #[inline]
     pub fn is_match(&self, text: &str, meter: &Meter) -> Verdict {
-        meter.charge((self.prefix.len() + self.suffix.len()) as u64 / 8)?;
+        meter.charge(price::compare(self.prefix.len() + self.suffix.len()))?;
         let inner = text.strip_prefix(&*self.prefix).and_then(|t| t.strip_suffix(&*self.suffix));
         let Some(mut rest) = inner else { return Ok(false) };
         if !self.middle.is_empty() {
-            meter.charge(search_cost(rest) + STEP * 3 * self.middle.len() as u64)?;
+            meter.charge(
+                price::substring(rest.len()) + price::WILDCARD_PART * self.middle.len() as u64,
+            )?;
         }
         for part in &self.middle {
             match find(rest, part) {

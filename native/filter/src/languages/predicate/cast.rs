@@ -3,8 +3,7 @@
 use crate::message::Workspace;
 use crate::message::body::{Flaw, Parser};
 use crate::message::path::Field;
-use crate::meter::verdict::{Stop, Verdict, any};
-use crate::meter::{Meter, STEP, any_charged};
+use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
 use crate::value::{Members, Number, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
@@ -49,9 +48,9 @@ fn any_of_many<'a>(
     test: &mut impl FnMut(Value<'a>) -> Verdict,
 ) -> Verdict {
     any_charged(meter, values, |value| match value {
-        Value::Array(array) if spreads => any([true, false], |whole| {
-            if whole { test(*value) } else { any_charged(meter, array.iter(), &mut *test) }
-        }),
+        Value::Array(array) if spreads => {
+            or(test(*value), || any_charged(meter, array.iter(), &mut *test))
+        }
         _ => test(*value),
     })
 }
@@ -77,10 +76,10 @@ impl Cast {
         any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
             (Self::Number, Value::Number(_)) => test(candidate, members),
             (Self::Json, Value::String(text)) => {
-                meter.with_own_parse_memory(|| embedded(text, meter, test))
+                meter.memory.scoped(|| embedded(text, meter, test))
             }
             (_, Value::String(text)) => {
-                meter.charge(STEP * 6 + text.len() as u64 * 5)?;
+                meter.charge(price::cast(text.len()))?;
                 match self {
                     Self::Number => Number::parse(text).map(|n| test(Value::Number(n), members)),
                     Self::Time => instant(text).map(|time| test(Value::String(&time), members)),
@@ -133,6 +132,6 @@ pub(crate) fn fold(text: &str) -> CompactString {
 pub(crate) fn address(value: Value<'_>, meter: &Meter) -> Result<Option<IpAddr>, Stop> {
     const LONGEST: usize = 45;
     let Some(text) = value.as_str().filter(|text| text.len() <= LONGEST) else { return Ok(None) };
-    meter.charge(STEP * 8)?;
+    meter.charge(price::ADDRESS)?;
     Ok(text.parse().ok().map(|address: IpAddr| address.to_canonical()))
 }

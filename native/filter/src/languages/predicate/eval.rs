@@ -5,8 +5,7 @@ use crate::languages::predicate::cast::{self, any_candidate};
 use crate::languages::predicate::{Condition, Predicate, Test};
 use crate::message::content::Content;
 use crate::message::path::Field;
-use crate::meter::verdict::{Verdict, any};
-use crate::meter::{Meter, STEP, any_charged};
+use crate::meter::{Meter, Verdict, any, any_charged, price};
 use crate::value::{Literal, Members, Value};
 
 /// What a predicate is applied to.
@@ -75,7 +74,7 @@ impl Subject for Part<'_> {
 impl Predicate {
     #[inline(always)]
     pub fn holds(&self, subject: &mut impl Subject, meter: &Meter) -> Verdict {
-        meter.charge(STEP * 2)?;
+        meter.charge(price::NODE)?;
         match self {
             Self::Condition(condition) => subject.condition(condition),
             _ => self.compound_holds(subject, meter),
@@ -141,7 +140,7 @@ fn passes(test: &Test, candidate: Value<'_>, meter: &Meter) -> Verdict {
         (Test::Type(kinds), _) => Ok(kinds & (1 << candidate.kind() as u8) != 0),
         (Test::Mod(operands), Value::Number(number)) => {
             let [divisor, remainder] = **operands;
-            meter.charge(STEP)?;
+            meter.charge(price::REMAINDER)?;
             Ok(number.truncated().is_some_and(|whole| whole % divisor == remainder))
         }
         (Test::Regex(regex), Value::String(text)) => regex.is_match(text, meter),

@@ -10,8 +10,7 @@ use crate::languages::pattern::{Regex, Wildcard};
 use crate::languages::predicate::cast::Cast;
 use crate::languages::{cel, jmespath};
 use crate::message::path::Path;
-use crate::meter::verdict::Verdict;
-use crate::meter::{Meter, STEP, any_charged};
+use crate::meter::{Meter, Verdict, any_charged, price};
 use crate::value::{Literal, Value};
 use ipnet::IpNet;
 use std::cmp::Ordering;
@@ -117,8 +116,7 @@ impl Choices {
                 value.equals(choice.value(), meter)
             });
         }
-        let comparisons = u64::from((self.scalars.len() + 1).ilog2());
-        meter.charge(comparisons * (STEP / 2 + value.cost()))?;
+        meter.charge(price::choose(self.scalars.len(), value.cost()))?;
         Ok(self.scalars.binary_search_by(|choice| choice.value().rank(value)).is_ok())
     }
 }

@@ -3,8 +3,7 @@
 use crate::index::intervals::{Bound, Interval};
 use crate::languages::predicate::cast::{self, Cast, any_candidate};
 use crate::message::path::{Field, Path};
-use crate::meter::verdict::{Stop, Verdict};
-use crate::meter::{Meter, STEP};
+use crate::meter::{Meter, Stop, Verdict, price};
 use crate::value::{Members, Value, hash};
 use ipnet::IpNet;
 use smallvec::SmallVec;
@@ -41,14 +40,11 @@ pub(crate) struct Readout {
     pub spans: SmallVec<[Interval; 1]>,
 }
 
-/// Pays for the memory and the sorting of one key of a readout.
-const KEY_COST: u64 = STEP * 5;
-
 impl Reading {
     /// The hash that a value is filed under, whether it comes from a filter or from a message.
     #[inline(always)]
     pub fn hash_of(self, value: &Value<'_>, meter: &Meter) -> Result<Option<u64>, Stop> {
-        meter.charge(KEY_COST + value.cost())?;
+        meter.charge(price::HASH + value.cost())?;
         let bytes = value.as_str().map(str::as_bytes);
         Ok(match self {
             Self::Prefix(len) => bytes.and_then(|bytes| bytes.get(..len)).map(hash),
@@ -124,7 +120,7 @@ impl Probe {
             Ok(false)
         })?;
         if let Some((least, greatest)) = extremes {
-            meter.charge(KEY_COST * 8 + least.cost() + greatest.cost())?;
+            meter.charge(price::INTERVAL + least.cost() + greatest.cost())?;
             readout.spans.push(Interval { low: Bound::of(least), high: Bound::of(greatest) });
         }
         Ok(false)

@@ -3,11 +3,11 @@
 use super::Flaw;
 use crate::limits;
 use crate::message::Workspace;
+use crate::meter::price;
 use crate::value::{Number, Value};
 use simd_json::{Node, StaticNode, Tape};
 
 /// One byte can be a whole node.
-const COST_PER_BYTE: u64 = 20;
 const MEMORY_PER_BYTE: usize = size_of::<Node>() + 1;
 
 pub(super) enum Token<'m> {
@@ -31,7 +31,7 @@ pub(super) fn read<'m, F: Format>(
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
 ) -> Result<(), Flaw<'m>> {
-    workspace.charge(bytes.len() as u64 * COST_PER_BYTE)?;
+    workspace.charge(price::parse_binary(bytes.len()))?;
     super::reserve(workspace.meter, bytes.len(), MEMORY_PER_BYTE)?;
     tape.0.clear();
     // Growing would copy the tape, and pages that stay untouched cost nothing.

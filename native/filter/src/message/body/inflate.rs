@@ -2,11 +2,10 @@
 
 use super::Flaw;
 use crate::message::Workspace;
+use crate::meter::price;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use std::io::Read;
 
-/// Tiny blocks that each bring a Huffman table make input far dearer than output.
-const COST_PER_INPUT_BYTE: u64 = 40;
 const CHUNK: usize = 16 * 1024;
 
 /// The body without the compression that `content_encoding` names, if it names one.
@@ -18,11 +17,11 @@ pub(super) fn inflate<'m>(
 ) -> Result<&'m [u8], Flaw<'m>> {
     for name in content_encoding.split(|b| b",:; \t".contains(b)) {
         if name.eq_ignore_ascii_case(b"gzip") || name.eq_ignore_ascii_case(b"x-gzip") {
-            workspace.charge(bytes.len() as u64 * COST_PER_INPUT_BYTE)?;
+            workspace.charge(price::inflate(bytes.len()))?;
             return drain(MultiGzDecoder::new(bytes), limit, workspace);
         }
         if name.eq_ignore_ascii_case(b"deflate") {
-            workspace.charge(bytes.len() as u64 * COST_PER_INPUT_BYTE)?;
+            workspace.charge(price::inflate(bytes.len()))?;
             let mut rest = bytes;
             let inflated = drain(ZlibDecoder::new(&mut rest), limit, workspace)?;
             return if rest.is_empty() { Ok(inflated) } else { Err(Flaw::Compression) };
@@ -38,7 +37,7 @@ fn drain<'m>(
 ) -> Result<&'m [u8], Flaw<'m>> {
     let mut inflated = Vec::new();
     loop {
-        workspace.charge(CHUNK as u64)?;
+        workspace.charge(price::copy(CHUNK))?;
         let mut chunk = decoder.by_ref().take(CHUNK as u64);
         let read = chunk.read_to_end(&mut inflated).or(Err(Flaw::Compression))?;
         if inflated.len() > limit {

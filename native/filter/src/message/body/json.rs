@@ -3,13 +3,12 @@
 use super::{Flaw, Unreadable, repair};
 use crate::limits;
 use crate::message::Workspace;
+use crate::meter::price;
 use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
 
-/// For the worst text, such as nothing but stray bytes. Ordinary bodies take a tenth of this.
-pub(super) const COST_PER_BYTE: u64 = 8;
+/// The copy of the text, the parser's buffers, and a node for every second byte.
 pub(super) const MEMORY_PER_BYTE: usize = 19;
-const REPAIR_COST_PER_BYTE: u64 = 30;
 
 pub(super) fn read<'m>(
     text: &'m str,
@@ -19,7 +18,7 @@ pub(super) fn read<'m>(
 ) -> Result<(), Flaw<'m>> {
     let mut outcome = parse(text, buffers, workspace, tape);
     if outcome.is_err() {
-        workspace.charge(text.len() as u64 * REPAIR_COST_PER_BYTE)?;
+        workspace.charge(price::repair_json(text.len()))?;
         if let Some(repaired) = repair::apply(text) {
             outcome = parse(&repaired, buffers, workspace, tape);
         }

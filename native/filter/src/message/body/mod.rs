@@ -11,8 +11,7 @@ pub(crate) use json::syntax_error;
 
 use crate::limits;
 use crate::message::{Body, Message, Workspace};
-use crate::meter::verdict::Stop;
-use crate::meter::{Budget, Meter};
+use crate::meter::{Budget, Meter, Stop, price};
 use serde::Serialize;
 use simd_json::{Buffers, Tape};
 use std::fmt;
@@ -93,7 +92,7 @@ impl Parser {
             Format::MessagePack => binary::read::<msgpack::MessagePack>(bytes, workspace, tape),
             Format::Cbor => binary::read::<cbor::Cbor>(bytes, workspace, tape),
             Format::Json => {
-                workspace.charge(bytes.len() as u64 * json::COST_PER_BYTE)?;
+                workspace.charge(price::parse_json(bytes.len()))?;
                 reserve(workspace.meter, bytes.len(), json::MEMORY_PER_BYTE)?;
                 let text = workspace.keep_text(encoding_rs::UTF_8.decode(bytes).0);
                 json::read(text, &mut self.0, workspace, tape)
@@ -107,16 +106,14 @@ impl Parser {
         workspace: Workspace<'m>,
         tape: &mut Tape<'m>,
     ) -> Result<(), Flaw<'m>> {
-        const SET_UP: u64 = 400;
-        // Twice the price, as the text may need repair and a second parse.
-        workspace.meter.charge(SET_UP + text.len() as u64 * json::COST_PER_BYTE * 2)?;
+        workspace.meter.charge(price::embedded_json(text.len()))?;
         reserve(workspace.meter, text.len(), json::MEMORY_PER_BYTE)?;
         json::read(text, &mut Self::default().0, workspace, tape)
     }
 }
 
 fn reserve(meter: &Meter, len: usize, memory_per_byte: usize) -> Result<(), Stop> {
-    meter.reserve_parse_memory(len.saturating_mul(memory_per_byte))
+    meter.memory.grow(len.saturating_mul(memory_per_byte))
 }
 
 enum Format {
