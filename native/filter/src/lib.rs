@@ -46,8 +46,9 @@ mod router;
 mod value;
 
 pub use explain::{Explanation, Outcome, Question, Reason, Row, diagnose, printable};
+pub use filter::Filter;
 pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
-pub use filter::{Filter, Language};
+pub use languages::Language;
 pub use languages::jmespath::search;
 pub use languages::refusal::Refusal;
 pub use message::body::Unreadable;
@@ -55,4 +56,4 @@ pub use message::{Body, Headers, Message, PROPERTIES, Publication, Workspace};
 pub use meter::{Budget, Pause, Stop};
 pub use router::binding::Binding;
 pub use router::{Batch, Census, Listed, Router, Routing, Snapshot, Status, Trouble};
-pub use value::{Array, Literal, Number, Object, Value};
+pub use value::{Array, Literal, Number, Object, Tape, Value};

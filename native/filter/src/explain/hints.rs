@@ -1,12 +1,12 @@
 //! Guesses at what was meant, from a condition that missed and the message that it missed.
 
 use super::lint;
-use super::reason::clip;
+use super::wording::clip;
 use crate::languages::predicate::cast::{self, Cast};
 use crate::languages::predicate::{Condition, Test};
 use crate::languages::refusal::nearest;
 use crate::message::path::{self, Field, Path, Root};
-use crate::value::{Kind, Literal, Members, Number, Value};
+use crate::value::{Kind, Literal, Lookup, Number, Value};
 
 /// A hint looks at no more members than this in one place, and ten times as many names or bytes.
 const GLANCE: usize = 200;
@@ -30,10 +30,10 @@ pub(super) fn for_miss(
     condition: &Condition,
     field: &Field<'_>,
     root: Value<'_>,
-    members: &Members,
+    lookup: &Lookup,
 ) -> Option<String> {
     let Some(found) = field.values().first() else {
-        return misplaced(&condition.path, root, members);
+        return misplaced(&condition.path, root, lookup);
     };
     match (operand(condition).map(Literal::value), *found) {
         (_, Value::String(text)) if text.len() > GLANCE * 10 => lint::whole_literal(condition),
@@ -73,30 +73,29 @@ fn has_loose_accent(text: &str) -> bool {
 }
 
 /// Where a missing field probably is.
-fn misplaced(path: &Path, root: Value<'_>, members: &Members) -> Option<String> {
+fn misplaced(path: &Path, root: Value<'_>, lookup: &Lookup) -> Option<String> {
     match root {
         Value::Array(_) if path.root == Root::Body => {
             Some("the body is a batch; wrap the clause in $elemMatch".into())
         }
-        Value::String(_) if holds_json(root, None, members) => {
+        Value::String(_) if holds_json(root, None, lookup) => {
             Some("the body is a string that holds JSON: it was encoded twice".into())
         }
-        _ => near_name(path, root, members).or_else(|| envelope(path, root, "", 3, members)),
+        _ => near_name(path, root, lookup).or_else(|| envelope(path, root, "", 3, lookup)),
     }
 }
 
 /// Looks at the place where the path breaks off.
-fn near_name(path: &Path, root: Value<'_>, members: &Members) -> Option<String> {
+fn near_name(path: &Path, root: Value<'_>, lookup: &Lookup) -> Option<String> {
     let names: Vec<_> = path.keys.iter().map(|key| key.name.as_str()).collect();
     let (known, parent) = (0..names.len()).rev().find_map(|known| {
-        let field =
-            Path::of(path.root, names[..known].iter().copied()).reach(root, members).ok()?;
+        let field = Path::of(path.root, names[..known].iter().copied()).reach(root, lookup).ok()?;
         Some((known, *field.values().first()?))
     })?;
     let spelled = |names: &[&str]| {
         clip(&names.iter().map(|name| path::escape(name)).collect::<Vec<_>>().join("."))
     };
-    if holds_json(parent, None, members) {
+    if holds_json(parent, None, lookup) {
         return Some(format!(
             "{} is a string that holds JSON; try $asJson",
             spelled(&names[..known])
@@ -121,7 +120,7 @@ fn envelope(
     value: Value<'_>,
     prefix: &str,
     levels: usize,
-    members: &Members,
+    lookup: &Lookup,
 ) -> Option<String> {
     let inner = value
         .as_object()?
@@ -131,32 +130,32 @@ fn envelope(
     let inner: Vec<_> = inner.collect();
     let here = inner.iter().find_map(|(name, inner)| {
         let inner = inner.as_array().and_then(|array| array.iter().next()).unwrap_or(*inner);
-        if reaches(path, inner, members) {
+        if reaches(path, inner, lookup) {
             return Some(format!(
                 "it lies inside {name}; try {name}.{}",
                 clip(&Path { root: Root::Body, ..path.clone() }.to_string())
             ));
         }
-        holds_json(inner, Some(path), members)
+        holds_json(inner, Some(path), lookup)
             .then(|| format!("it lies inside the JSON text of {name}; try $asJson"))
     });
     let levels = levels.checked_sub(1).filter(|levels| *levels > 0);
     here.or_else(|| {
         inner
             .iter()
-            .find_map(|(name, inner)| envelope(path, *inner, &format!("{name}."), levels?, members))
+            .find_map(|(name, inner)| envelope(path, *inner, &format!("{name}."), levels?, lookup))
     })
 }
 
-fn reaches(path: &Path, value: Value<'_>, members: &Members) -> bool {
-    path.reach(value, members).is_ok_and(|field| !field.values().is_empty())
+fn reaches(path: &Path, value: Value<'_>, lookup: &Lookup) -> bool {
+    path.reach(value, lookup).is_ok_and(|field| !field.values().is_empty())
 }
 
 /// Whether `value` is the text of an object or array, in which `path`, if given, leads somewhere.
-fn holds_json(value: Value<'_>, path: Option<&Path>, members: &Members) -> bool {
-    let mut test = |inner: Value<'_>, members: &Members| {
-        Ok(path.is_none_or(|path| reaches(path, inner, members)))
+fn holds_json(value: Value<'_>, path: Option<&Path>, lookup: &Lookup) -> bool {
+    let mut test = |inner: Value<'_>, lookup: &Lookup| {
+        Ok(path.is_none_or(|path| reaches(path, inner, lookup)))
     };
     value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']))
-        && Cast::Json.any(&Field::One(value), false, members, &mut test) == Ok(true)
+        && Cast::Json.any(&Field::One(value), false, lookup, &mut test) == Ok(true)
 }

@@ -1,6 +1,6 @@
 //! Filters that are valid but can hardly match, judged without a message.
 
-use super::reason::{clip, written};
+use super::wording::{clip, written};
 use crate::filter::Filter;
 use crate::languages::predicate::{Condition, Predicate, Test};
 use crate::message::path::{self, Path, Root};
@@ -11,7 +11,7 @@ impl Filter {
     /// What is probably not as its author meant.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        self.inspect(&self.predicate, &mut warnings);
+        self.predicate().inspect(|predicate| self.inspect(predicate, &mut warnings));
         warnings
     }
 

@@ -4,6 +4,7 @@ mod hints;
 mod lint;
 mod reason;
 mod table;
+mod wording;
 
 use crate::filter::subscription::FAULTS;
 use crate::languages::refusal::Refusal;
@@ -95,8 +96,8 @@ pub fn diagnose(message: &dyn Message, max_body_size: usize) -> Option<Unreadabl
     })
 }
 
-/// What settled a binding's verdict.
-enum Cause<'f> {
+/// What decided a binding's verdict.
+enum Ground<'f> {
     Filter(Decider<'f>),
     Invalid(&'f Refusal),
     NoFault,
@@ -147,12 +148,12 @@ impl Inquiry<'_> {
             .collect::<Result<Vec<_>, _>>()?;
         judged.sort_by_key(|((verdict, distance, _), _)| (*verdict, *distance));
         let unreadable = content.unreadable();
-        let rows = judged.iter().take(self.question.limit).map(|((verdict, _, cause), one)| Row {
+        let rows = judged.iter().take(self.question.limit).map(|((verdict, _, ground), one)| Row {
             id: one.binding.id,
             destination: one.binding.destination.to_string(),
             status: one.status(),
             verdict: *verdict,
-            reason: self.describe(cause, *verdict, content, unreadable.as_ref()),
+            reason: self.describe(ground, *verdict, content, unreadable.as_ref()),
         });
         Ok(Explanation {
             bindings: rows.collect(),
@@ -166,69 +167,69 @@ impl Inquiry<'_> {
         &self,
         one: &'l Listed<T>,
         content: &mut Content<'_>,
-    ) -> Result<(Outcome, Distance, Cause<'l>), Pause> {
-        let settled = |outcome, cause| Ok((outcome, Distance::default(), cause));
+    ) -> Result<(Outcome, Distance, Ground<'l>), Pause> {
+        let decided = |outcome, ground| Ok((outcome, Distance::default(), ground));
         let entry = match &one.compiled {
             Ok(entry) if entry.faults && !self.is_fault => {
-                return Ok((Outcome::Miss, Distance::FAR, Cause::NoFault));
+                return Ok((Outcome::Miss, Distance::FAR, Ground::NoFault));
             }
             Ok(entry) => entry,
-            Err(refusal) => return settled(Outcome::Unknown, Cause::Invalid(refusal)),
+            Err(refusal) => return decided(Outcome::Unknown, Ground::Invalid(refusal)),
         };
-        let verdict = unless_paused(entry.filter.judge(content).verdict)?;
+        let verdict = unless_paused(entry.filter.judge(content).verdict())?;
         let decider = Decider::find(&entry.filter, verdict, content);
         if verdict != Ok(true) {
-            return Ok((outcome(verdict), decider.distance, Cause::Filter(decider)));
+            return Ok((outcome(verdict), decider.distance, Ground::Filter(decider)));
         }
         let included = unless_paused(self.audience.includes(&one.binding, content.meter()))?;
         match &*one.binding {
-            _ if included != Ok(true) => settled(outcome(included), Cause::Audience),
+            _ if included != Ok(true) => decided(outcome(included), Ground::Audience),
             Binding { custom: Some(custom), id, .. } => {
                 let said = self.question.custom.get(id).copied().flatten();
-                settled(
+                decided(
                     said.map_or(Outcome::Unknown, |holds| outcome(Ok(holds))),
-                    Cause::Custom(&custom.name),
+                    Ground::Custom(&custom.name),
                 )
             }
-            _ => settled(
+            _ => decided(
                 Outcome::Match,
-                if entry.faults { Cause::Fault } else { Cause::Filter(decider) },
+                if entry.faults { Ground::Fault } else { Ground::Filter(decider) },
             ),
         }
     }
 
     fn describe(
         &self,
-        cause: &Cause<'_>,
+        ground: &Ground<'_>,
         verdict: Outcome,
         content: &mut Content<'_>,
         unreadable: Option<&Unreadable>,
     ) -> Reason {
         let faults = format!("{FAULTS}: true");
-        match (cause, &self.audience) {
-            (Cause::Filter(decider), _) => decider.describe(content, unreadable),
-            (Cause::Invalid(refusal), _) => {
+        match (ground, &self.audience) {
+            (Ground::Filter(decider), _) => decider.describe(content, unreadable),
+            (Ground::Invalid(refusal), _) => {
                 Reason::new(&refusal.argument, format!("does not compile: {}", refusal.cause))
                     .hinting(&refusal.hint)
             }
-            (Cause::NoFault, _) => {
+            (Ground::NoFault, _) => {
                 Reason::new(faults, "the body is readable, and every binding was judged")
             }
-            (Cause::Fault, _) => match unreadable {
+            (Ground::Fault, _) => match unreadable {
                 Some(unreadable) => Reason::new(faults, format!("the body is {unreadable}")),
                 None => Reason::new(faults, "another binding could not be judged"),
             },
-            (Cause::Audience, Audience::Nobody(refusal)) => Reason::new(
+            (Ground::Audience, Audience::Nobody(refusal)) => Reason::new(
                 audience::HEADER,
                 format!("the audience does not compile: {}", refusal.cause),
             )
             .hinting(&refusal.hint),
-            (Cause::Audience, _) => Reason::new(
+            (Ground::Audience, _) => Reason::new(
                 audience::HEADER,
                 "the filter holds, but the message's audience excludes this binding",
             )
             .hinting("compare the audience with the binding's destination and x-json-labels"),
-            (Cause::Custom(name), _) => Reason::new(
+            (Ground::Custom(name), _) => Reason::new(
                 format!("x-json-custom: {name}"),
                 match verdict {
                     Outcome::Match => "the custom filter accepted it",

@@ -1,6 +1,7 @@
 //! The `x-json-` arguments of a binding or an exchange, to what they ask for or to a refusal.
 
-use crate::filter::{Filter, Language};
+use super::Filter;
+use crate::languages::Language;
 use crate::languages::json::{self, text};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::meter::{Meter, Stop};
@@ -46,10 +47,10 @@ impl Subscription {
     /// Compiles the arguments of a binding to an exchange with or without `audiences`.
     ///
     /// # Errors
-    /// If there is no filter, or an argument is unknown or at fault.
+    /// If there is no filter, or an argument is unknown or wrong.
     pub fn compile(arguments: &[(&str, Value<'_>)], audiences: bool) -> Result<Self, Refusal> {
         let (mut source, mut faults, mut custom, mut labels) = (Vec::new(), false, None, None);
-        for (name, value) in ours(arguments)? {
+        for (name, value) in own_arguments(arguments)? {
             let mut read = || {
                 match (name, Language::ALL.into_iter().find(|language| language.argument() == name))
                 {
@@ -90,7 +91,7 @@ impl Subscription {
 /// # Errors
 /// If an `x-json-` argument is unknown or not a boolean. A slip must not widen delivery.
 pub fn has_audiences(arguments: &[(&str, Value<'_>)]) -> Result<bool, Refusal> {
-    ours(arguments)?.into_iter().try_fold(false, |_, (name, value)| match name {
+    own_arguments(arguments)?.into_iter().try_fold(false, |_, (name, value)| match name {
         AUDIENCES => flag(value).map_err(|refusal| refusal.of(name)),
         _ => {
             let hint = suggest(name, [AUDIENCES], "filters are arguments of bindings");
@@ -99,13 +100,15 @@ pub fn has_audiences(arguments: &[(&str, Value<'_>)]) -> Result<bool, Refusal> {
     })
 }
 
-fn ours<'a>(arguments: &[(&'a str, Value<'a>)]) -> Result<Vec<(&'a str, Value<'a>)>, Refusal> {
-    let mut ours: Vec<_> =
+fn own_arguments<'a>(
+    arguments: &[(&'a str, Value<'a>)],
+) -> Result<Vec<(&'a str, Value<'a>)>, Refusal> {
+    let mut own: Vec<_> =
         arguments.iter().copied().filter(|(name, _)| name.starts_with(ARGUMENT_PREFIX)).collect();
-    ours.sort_by_key(|(name, _)| *name);
-    match ours.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+    own.sort_by_key(|(name, _)| *name);
+    match own.windows(2).find(|pair| pair[0].0 == pair[1].0) {
         Some(pair) => Err(Refusal::new("the argument is repeated", "give it once").of(pair[0].0)),
-        None => Ok(ours),
+        None => Ok(own),
     }
 }
 
@@ -168,18 +171,6 @@ pub(crate) fn json_text<'a>(value: Value<'a>, meter: &Meter) -> Result<Cow<'a, s
     match value {
         Value::String(text) => Ok(text.into()),
         table => table.to_json(Repeats::Keep, meter).map(Cow::Owned),
-    }
-}
-
-impl Refusal {
-    /// For a table that could not even be converted, as `stop` says.
-    pub fn too_much(argument: &str, stop: Stop) -> Self {
-        if stop == Stop::TooDeep { text::too_deep() } else { text::too_large() }.of(argument)
-    }
-
-    /// For an argument with bytes that are not text. Replacing them would change the filter.
-    pub fn not_utf8(argument: &str) -> Self {
-        Self::new("it is not UTF-8", "encode the text as UTF-8").of(argument)
     }
 }
 

@@ -4,12 +4,13 @@
 //! each moves down, under the next key of its sequence. Every part is shared between versions,
 //! so a change copies only the way to it.
 
-pub(crate) mod intervals;
+mod intervals;
 mod search;
 mod signature;
 pub(crate) mod small_map;
 
-pub(crate) use crate::languages::predicate::sequences::{Filing, Shared};
+use crate::interner::Interned;
+use crate::languages::predicate::sequences::Sequences;
 
 use crate::index::small_map::SmallMap;
 use crate::languages::predicate::keys::{Key, Wanted};
@@ -22,9 +23,9 @@ use std::sync::Arc;
 const LIST_LENGTH: usize = 3;
 
 /// What the index holds.
-pub(crate) trait Filed {
+pub(crate) trait Indexed {
     fn id(&self) -> u64;
-    fn filing(&self) -> &Filing;
+    fn sequences(&self) -> &Sequences;
 }
 
 /// An entry's id, and the number of one of its sequences.
@@ -37,7 +38,7 @@ struct Node<E> {
 }
 
 /// By the signature of the probe's path, then by the probe.
-type Branches<E> = SmallMap<u64, SmallMap<Arc<Probe>, Branch<E>>>;
+type Branches<E> = SmallMap<u64, SmallMap<Interned<Probe>, Branch<E>>>;
 
 /// The children that one probe leads to. It uses one of the two maps, as its reading has it.
 struct Branch<E> {
@@ -92,19 +93,19 @@ impl<E> Clone for Index<E> {
     }
 }
 
-impl<E: Filed> Index<E> {
+impl<E: Indexed> Index<E> {
     pub fn new() -> Self {
         Self(Node::default())
     }
 
-    /// Files `entry`, in place of any that has the same id and filing.
+    /// Files `entry`, in place of any that has the same id and sequences.
     pub fn insert(&mut self, entry: &Arc<E>) {
-        (0..entry.filing().alternatives()).for_each(|number| self.0.insert(entry, number, 0));
+        (0..entry.sequences().count()).for_each(|number| self.0.insert(entry, number, 0));
     }
 
     pub fn remove(&mut self, entry: &E) {
-        for number in 0..entry.filing().alternatives() {
-            self.0.remove((entry.id(), number), entry.filing().sequence(number));
+        for number in 0..entry.sequences().count() {
+            self.0.remove((entry.id(), number), entry.sequences().sequence(number));
         }
     }
 
@@ -113,21 +114,32 @@ impl<E: Filed> Index<E> {
     }
 }
 
-impl<E: Filed> Node<E> {
+impl<E: Indexed> Node<E> {
     fn insert(&mut self, entry: &Arc<E>, number: u32, depth: usize) {
         let id = (entry.id(), number);
+        let is_list = self.branches.is_empty() && self.postings.len() <= LIST_LENGTH;
         let has_room = self.branches.is_empty() && self.postings.len() < LIST_LENGTH;
-        match entry.filing().sequence(number).get(depth) {
-            Some(key) if !has_room && self.postings.get(&id).is_none() => {
-                self.change_child(key, |child| child.insert(entry, number, depth + 1));
-            }
-            _ => return self.postings.insert(id, entry.clone()),
+        if self.postings.get(&id).is_some() || has_room {
+            return self.postings.insert(id, entry.clone());
         }
-        // A longer list holds only postings without keys, but for those that it had as a short one.
-        if self.postings.len() <= LIST_LENGTH {
-            for ((_, number), listed) in std::mem::take(&mut self.postings).into_entries() {
-                self.insert(&listed, number, depth);
-            }
+        if is_list {
+            self.split(depth);
+        }
+        self.file(entry, number, depth);
+    }
+
+    /// Moves each posting of a full list down under its next key.
+    fn split(&mut self, depth: usize) {
+        for ((_, number), listed) in std::mem::take(&mut self.postings).into_entries() {
+            self.file(&listed, number, depth);
+        }
+    }
+
+    /// Puts a posting under its next key, or here if it has none left.
+    fn file(&mut self, entry: &Arc<E>, number: u32, depth: usize) {
+        match entry.sequences().sequence(number).get(depth) {
+            Some(key) => self.change_child(key, |child| child.insert(entry, number, depth + 1)),
+            None => self.postings.insert((entry.id(), number), entry.clone()),
         }
     }
 
@@ -143,13 +155,13 @@ impl<E: Filed> Node<E> {
         let path = &key.probe.path;
         self.branches.update(path.root, Arc::default, |branches| {
             let branches = Arc::make_mut(branches);
-            branches.update(signature::of_path(path), SmallMap::default, |alike| {
+            branches.update(signature::of_path(path), SmallMap::default, |probes| {
                 let new =
                     || Branch { by_hash: Default::default(), by_interval: Intervals::default() };
-                alike.update(key.probe.clone(), new, |branch| {
+                probes.update(key.probe.clone(), new, |branch| {
                     branch.change_child(&key.wanted, change)
                 });
-                !alike.is_empty()
+                !probes.is_empty()
             });
             !branches.is_empty()
         });
@@ -177,7 +189,7 @@ impl<E: Filed> Node<E> {
     }
 }
 
-impl<E: Filed> Branch<E> {
+impl<E: Indexed> Branch<E> {
     /// Tells whether any child is left.
     fn change_child(&mut self, wanted: &Wanted, change: impl FnOnce(&mut Node<E>)) -> bool {
         let changed = |child: Option<Child<E>>| {

@@ -1,8 +1,9 @@
 //! Follows the keys that a message has down the index.
 
-use super::intervals::{Bound, Interval};
-use super::{Branch, Branches, Child, Filed, Index, Node, signature};
+use super::{Branch, Branches, Child, Index, Indexed, Node, signature};
 use crate::index::small_map::SmallMap;
+use crate::interner::{Id, Interned};
+use crate::languages::predicate::interval::{Bound, Interval};
 use crate::languages::predicate::probe::{Probe, Reading, Readout};
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
@@ -10,7 +11,6 @@ use crate::meter::{Stop, price};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
-use std::sync::Arc;
 
 /// Up to this many paths in a node, trying each is the cheapest.
 const FEW_PATHS: usize = 16;
@@ -22,12 +22,11 @@ struct Search<'s, 'i, 'm, E> {
     content: &'s mut Content<'m>,
     proposal: &'s mut Proposal<'i, E>,
     nodes_visited: usize,
-    /// By the address of the probe.
-    readouts: Option<HashMap<usize, Rc<Readout>>>,
+    readouts: Option<HashMap<Id<Probe>, Rc<Readout>>>,
     signatures: Vec<(Root, Rc<[u64]>)>,
 }
 
-impl<E: Filed> Index<E> {
+impl<E: Indexed> Index<E> {
     /// Returns the number of nodes visited. Fails only with [`Stop::Paused`].
     #[inline]
     pub fn propose<'i>(
@@ -50,7 +49,7 @@ impl<E: Filed> Index<E> {
     }
 }
 
-impl<'i, E: Filed> Search<'_, 'i, '_, E> {
+impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     #[inline]
     fn take_list(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
         self.nodes_visited += 1;
@@ -73,7 +72,7 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
             Child::Node(inner) => node(self, inner),
             Child::Posting(entry, _) => {
                 // Starts fetching the entry, so that the cache miss overlaps the next lookups.
-                std::hint::black_box((entry.id(), entry.filing().alternatives()));
+                std::hint::black_box((entry.id(), entry.sequences().count()));
                 self.proposal.push(entry);
                 self.content.meter().charge_call(price::HOP)
             }
@@ -98,14 +97,14 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
             return signatures
                 .iter()
                 .filter_map(|found| branches.get(found))
-                .try_for_each(|alike| self.alike(alike));
+                .try_for_each(|probes| self.probes(probes));
         }
-        branches.try_for_each(|_, alike| self.alike(alike))
+        branches.try_for_each(|_, probes| self.probes(probes))
     }
 
     #[inline]
-    fn alike(&mut self, alike: &'i SmallMap<Arc<Probe>, Branch<E>>) -> Result<(), Stop> {
-        alike.try_for_each(|probe, branch| match self.branch(probe, branch) {
+    fn probes(&mut self, probes: &'i SmallMap<Interned<Probe>, Branch<E>>) -> Result<(), Stop> {
+        probes.try_for_each(|probe, branch| match self.branch(probe, branch) {
             // The filters below are unknown rather than false, and have to be found so.
             Err(Stop::TooDeep) => self.whole_branch(branch),
             outcome => outcome,
@@ -127,11 +126,11 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
         Ok(self.signatures.iter().find(|known| known.0 == root).map(|known| known.1.clone()))
     }
 
-    fn branch(&mut self, probe: &'i Probe, branch: &'i Branch<E>) -> Result<(), Stop> {
+    fn branch(&mut self, probe: &'i Interned<Probe>, branch: &'i Branch<E>) -> Result<(), Stop> {
         let meter = self.content.meter();
         meter.charge(price::PROBE)?;
         // Nearly always a field is one scalar, or is missing, and needs no readout.
-        match self.content.field(&probe.path)? {
+        match self.content.field(&probe.path)?.0 {
             Field::Missing => Ok(()),
             Field::One(value) if value.is_scalar() && probe.casts.is_empty() => {
                 if !probe.reading.is_ordered() {
@@ -152,15 +151,15 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
     }
 
     #[inline(never)]
-    fn by_readout(&mut self, probe: &Probe, branch: &'i Branch<E>) -> Result<(), Stop> {
-        let (address, members) = (std::ptr::from_ref(probe).addr(), self.content.members);
+    fn by_readout(&mut self, probe: &Interned<Probe>, branch: &'i Branch<E>) -> Result<(), Stop> {
         let readouts = self.readouts.get_or_insert_default();
-        let readout = match readouts.get(&address) {
+        let readout = match readouts.get(&probe.id()) {
             Some(known) => known.clone(),
             None => {
-                members.meter.charge(price::READOUT)?;
-                let readout = probe.read(self.content.field(&probe.path)?, members)?;
-                readouts.entry(address).or_insert(Rc::new(readout)).clone()
+                self.content.meter().charge(price::READOUT)?;
+                let (field, lookup) = self.content.field(&probe.path)?;
+                let readout = Rc::new(probe.read(field, lookup)?);
+                readouts.entry(probe.id()).or_insert(readout).clone()
             }
         };
         self.hashes(branch, &readout.hashes)?;
@@ -193,8 +192,9 @@ impl<'i, E: Filed> Search<'_, 'i, '_, E> {
     fn whole_node(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
         self.take_list(node)?;
         node.branches.try_for_each(|_, branches| {
-            branches
-                .try_for_each(|_, alike| alike.try_for_each(|_, branch| self.whole_branch(branch)))
+            branches.try_for_each(|_, probes| {
+                probes.try_for_each(|_, branch| self.whole_branch(branch))
+            })
         })
     }
 

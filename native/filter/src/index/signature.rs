@@ -20,7 +20,7 @@ pub(super) fn of_path(path: &Path) -> u64 {
 /// Roughly how many signatures a document has, without looking into it.
 pub(super) fn estimate(document: Value<'_>) -> usize {
     match document {
-        Value::Object(Object::Tape(nodes)) | Value::Array(Array::Tape(nodes)) => nodes.len() / 2,
+        Value::Object(Object::Tape(tape)) | Value::Array(Array::Tape(tape)) => tape.nodes() / 2,
         Value::Object(object) => object.len(),
         _ => 0,
     }

@@ -1,4 +1,4 @@
-//! What JMESPath and CEL share: their limits, their failures, and memory for computed values.
+//! What JMESPath and CEL share: their limits, their errors, and memory for computed values.
 
 use crate::languages::pattern::Wildcard;
 use crate::languages::predicate::{Choices, Order, Predicate, Test};
@@ -7,27 +7,27 @@ use crate::languages::stack;
 use crate::limits;
 use crate::message::path::Path;
 use crate::meter::{Meter, Stop, price};
-use crate::value::{Array, Literal, Members, Object, Value};
+use crate::value::{Array, Literal, Lookup, Object, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use std::fmt;
 
 /// Why an expression has no value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Failure {
+pub(crate) enum ExpressionError {
     Stopped(Stop),
     Error(&'static str),
     /// A header or key that the expression reads is not there.
     Absent(CompactString),
 }
 
-impl From<Stop> for Failure {
+impl From<Stop> for ExpressionError {
     fn from(stop: Stop) -> Self {
         Self::Stopped(stop)
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ExpressionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stopped(stop) => stop.fmt(f),
@@ -37,7 +37,7 @@ impl fmt::Display for Failure {
     }
 }
 
-pub(crate) type Computed<'a> = Result<Value<'a>, Failure>;
+pub(crate) type Computed<'a> = Result<Value<'a>, ExpressionError>;
 
 /// Checks the size of `text`, and runs `compile` where a deep one cannot overflow the stack.
 pub(crate) fn compile<T: Send>(
@@ -49,7 +49,7 @@ pub(crate) fn compile<T: Send>(
             format!("{} bytes is over the limit of {}", text.len(), limits::EXPRESSION_BYTES);
         return Err(Refusal::new(cause, "split it over several bindings"));
     }
-    stack::with_room(compile)
+    stack::on_large_stack(compile)
 }
 
 /// Refuses an expression that lies inside `depth` others, if those are too many.
@@ -98,14 +98,14 @@ impl Relation {
 
 /// Holds what one evaluation computes, and charges it to the binding.
 #[derive(Clone, Copy)]
-pub(crate) struct Heap<'a> {
+pub(crate) struct Evaluation<'a, 'l> {
     pub arena: &'a Bump,
-    pub members: &'a Members<'a>,
+    pub lookup: &'l Lookup<'l>,
 }
 
-impl<'a> Heap<'a> {
-    pub fn meter(self) -> &'a Meter {
-        self.members.meter
+impl<'a, 'l> Evaluation<'a, 'l> {
+    pub fn meter(self) -> &'l Meter {
+        self.lookup.meter
     }
 
     pub fn string(self, parts: &[&str]) -> Computed<'a> {
@@ -132,12 +132,15 @@ impl<'a> Heap<'a> {
     /// Collects what `items` yield, charging as it goes.
     pub fn collect<T>(
         self,
-        items: impl Iterator<Item = Result<T, Failure>>,
-    ) -> Result<Vec<T>, Failure> {
+        items: impl Iterator<Item = Result<T, ExpressionError>>,
+    ) -> Result<Vec<T>, ExpressionError> {
         self.meter().charge(price::COLLECTION)?;
         items
             .map(|item| {
-                self.meter().charge_building(size_of::<T>()).map_err(Failure::from).and(item)
+                self.meter()
+                    .charge_building(size_of::<T>())
+                    .map_err(ExpressionError::from)
+                    .and(item)
             })
             .collect()
     }
@@ -148,7 +151,7 @@ impl<'a> Heap<'a> {
 
     pub fn object(
         self,
-        members: impl Iterator<Item = Result<(&'a str, Value<'a>), Failure>>,
+        members: impl Iterator<Item = Result<(&'a str, Value<'a>), ExpressionError>>,
     ) -> Computed<'a> {
         Ok(Value::Object(Object::Built(self.arena.alloc_slice_copy(&self.collect(members)?))))
     }

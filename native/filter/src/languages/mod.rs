@@ -8,3 +8,31 @@ pub(crate) mod pattern;
 pub(crate) mod predicate;
 pub(crate) mod refusal;
 pub(crate) mod stack;
+
+/// The languages of filters, cheapest first, which is the order in which they are tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Language {
+    /// JMESPath on the routing key.
+    JmespathKey,
+    /// CEL on headers and properties.
+    Cel,
+    /// A JSON filter.
+    Json,
+    /// JMESPath on the body.
+    Jmespath,
+}
+
+impl Language {
+    /// All of them, in the order in which the manual has them.
+    pub const ALL: [Self; 4] = [Self::Json, Self::Jmespath, Self::JmespathKey, Self::Cel];
+
+    /// The binding argument that holds a filter in this language.
+    pub fn argument(self) -> &'static str {
+        match self {
+            Self::Json => "x-json-filters",
+            Self::Jmespath => "x-json-jmespath",
+            Self::JmespathKey => "x-json-jmespath-key",
+            Self::Cel => "x-json-cel",
+        }
+    }
+}

@@ -3,18 +3,18 @@
 use serde::Serialize;
 use std::fmt;
 
-/// A fault in a binding's arguments.
+/// A mistake in a binding's arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Refusal {
-    /// The argument at fault, such as `x-json-filters`.
+    /// The argument that is wrong, such as `x-json-filters`.
     pub argument: String,
-    /// The members and positions that lead to the fault in a JSON argument, such as `[0].n.$gtt`.
+    /// The members and positions that lead to the mistake in a JSON argument, such as `[0].n.$gtt`.
     pub place: String,
-    /// The byte offset of the fault, when the argument was text.
+    /// The byte offset of the mistake, when the argument was text.
     pub offset: Option<usize>,
     /// What is wrong.
     pub cause: String,
-    /// The likely mend.
+    /// What to write instead.
     pub hint: String,
 }
 

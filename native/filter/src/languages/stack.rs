@@ -7,7 +7,7 @@ use crate::languages::refusal::Refusal;
 const STACK_BYTES: usize = 64 * 1024 * 1024;
 
 /// Runs `compile` on a short-lived thread with a large stack.
-pub(crate) fn with_room<T: Send>(
+pub(crate) fn on_large_stack<T: Send>(
     compile: impl FnOnce() -> Result<T, Refusal> + Send,
 ) -> Result<T, Refusal> {
     std::thread::scope(|scope| {

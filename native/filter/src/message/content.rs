@@ -1,61 +1,43 @@
 //! One message as the filters see it. Each part is read, and each field found, at most once.
 
-use crate::message::body::{Flaw, Parser, Unreadable};
-use crate::message::path::{Field, Path, Root};
-use crate::message::{Headers, Message, Workspace};
+use super::body::{BodyError, Unreadable};
+use super::lazy_body::{LazyBody, with_body};
+use super::path::{Field, Path, Root};
+use super::{Headers, Message, Workspace};
+use crate::interner::{Id, Interned};
 use crate::meter::{Budget, Meter, Stop, price, repeat_while_busy, unless_paused};
-use crate::value::{Members, Value};
-use bumpalo::Bump;
+use crate::value::{Lookup, Value};
 use foldhash::HashMap;
-use simd_json::{Node, Tape};
 use smallvec::SmallVec;
-use std::cell::{Cell, OnceCell, RefCell};
 
-/// A thread keeps buffers up to this size between messages.
-const KEPT_BYTES: usize = 8 * 1024 * 1024;
 /// Fields are found by a linear search until there are this many.
 const FEW_FIELDS: usize = 8;
 /// Values reached through arrays that one message keeps, over all of its fields.
 const KEPT_VALUES: usize = 256 * 1024;
 
-#[derive(Default)]
-struct Scratch {
-    arena: Bump,
-    parser: Parser,
-    nodes: Vec<Node<'static>>,
-}
-
-thread_local! {
-    // Taken out while in use, so that a panic leaves nothing half-written behind.
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
-}
-
-/// In place of the address of a field that is not kept. The next one takes its position.
-const UNKEPT: usize = 0;
-
 struct Found<'m> {
-    /// That of the path, which the filters of one router share.
-    address: usize,
+    /// None if the field is too large to keep. The next one then takes its position.
+    path: Option<Id<Path>>,
     field: Field<'m>,
     cost: u64,
 }
 
 pub(crate) struct Content<'m> {
-    pub members: &'m Members<'m>,
     message: &'m dyn Message,
     workspace: Workspace<'m>,
-    read_body: &'m dyn Fn() -> Result<&'m [Node<'m>], &'m Flaw<'m>>,
+    body: &'m dyn LazyBody,
+    body_error: Option<BodyError<'m>>,
+    lookup: Lookup<'m>,
     /// By `Root`.
-    roots: [Option<Value<'m>>; 4],
-    flaw: Option<Flaw<'m>>,
+    roots: [Option<Value<'m>>; Root::COUNT],
     headers: Option<Headers<'m>>,
     fields: SmallVec<[Found<'m>; FEW_FIELDS]>,
-    /// By address, once there are many fields.
-    positions: Option<HashMap<usize, usize>>,
+    /// Into `fields`, once there are many.
+    positions: Option<HashMap<Id<Path>, usize>>,
     kept_values: usize,
 }
 
-/// Runs `job` on a message. Every path given to [`Content::field`] must outlive the call.
+/// Runs `job` on a message.
 #[inline]
 pub(crate) fn with_content<R>(
     message: &dyn Message,
@@ -63,42 +45,20 @@ pub(crate) fn with_content<R>(
     job: impl FnOnce(&mut Content<'_>) -> R,
 ) -> R {
     let meter = Meter::new(budget.slice);
-    let mut scratch = SCRATCH.take().unwrap_or_default();
-    let Scratch { arena, parser, nodes } = &mut *scratch;
-    let workspace = Workspace { arena, meter: &meter };
-    let spare = RefCell::new((parser, nodes));
-    let parsed = OnceCell::new();
-    let read_body = || {
-        let (tape, outcome) = parsed.get_or_init(|| {
-            let (parser, nodes) = &mut *spare.borrow_mut();
-            let mut tape = Tape(std::mem::take(*nodes));
-            let outcome = parser.read(message, budget, workspace, &mut tape);
-            (tape, outcome)
-        });
-        outcome.as_ref().map(|()| &tape.0[..])
-    };
-    let answer = job(&mut Content {
-        members: &Members::new(&meter),
-        message,
-        workspace,
-        read_body: &read_body,
-        roots: [None; 4],
-        flaw: None,
-        headers: None,
-        fields: SmallVec::new(),
-        positions: None,
-        kept_values: 0,
-    });
-    if let Some((tape, _)) = parsed.into_inner() {
-        scratch.nodes = tape.reset().0;
-    }
-    // The parser's own buffers grow with the text, which the arena holds too.
-    let text = scratch.arena.allocated_bytes();
-    if text * 2 + scratch.nodes.capacity() * size_of::<Node>() <= KEPT_BYTES {
-        scratch.arena.reset();
-        SCRATCH.set(Some(scratch));
-    }
-    answer
+    with_body(message, budget.max_body_size, &meter, |body, workspace| {
+        job(&mut Content {
+            message,
+            workspace,
+            body,
+            body_error: None,
+            lookup: Lookup::new(&meter),
+            roots: [None; Root::COUNT],
+            headers: None,
+            fields: SmallVec::new(),
+            positions: None,
+            kept_values: 0,
+        })
+    })
 }
 
 /// Like [`with_content`], for callers that may block: a pause is waited out.
@@ -116,18 +76,22 @@ impl<'m> Content<'m> {
         self.workspace.meter
     }
 
+    pub fn lookup(&self) -> &Lookup<'m> {
+        &self.lookup
+    }
+
     pub fn body(&mut self) -> Result<Value<'m>, Stop> {
         self.root(Root::Body).copied()
     }
 
     /// Whether the body was needed and could not be read.
     pub fn proved_unreadable(&self) -> bool {
-        self.flaw.is_some()
+        self.body_error.is_some()
     }
 
     /// Why the body, once it was needed, could not be read. This may parse it again.
     pub fn unreadable(&self) -> Option<Unreadable> {
-        self.flaw.map(Flaw::describe)
+        self.body_error.map(BodyError::describe)
     }
 
     pub fn headers(&mut self) -> Result<Headers<'m>, Stop> {
@@ -140,10 +104,9 @@ impl<'m> Content<'m> {
     pub fn header(&mut self, name: &str) -> Result<Option<Value<'m>>, Stop> {
         let headers = self.headers()?;
         headers.check_depth(name, self.meter())?;
-        self.members.get(headers.table, name)
+        self.lookup.get(headers.table, name)
     }
 
-    /// `root` is one of the message's four.
     #[inline]
     pub fn root(&mut self, root: Root) -> Result<&Value<'m>, Stop> {
         if self.roots[root as usize].is_none() {
@@ -160,11 +123,15 @@ impl<'m> Content<'m> {
             Root::RoutingKey => {
                 Some(Value::String(self.workspace.text(self.message.routing_key())))
             }
-            _ => match (self.read_body)() {
-                Ok(tape) => Some(Value::on_tape(tape)),
-                Err(Flaw::Stopped(stop)) => return Err(*stop),
-                Err(flaw) => {
-                    self.flaw = Some(*flaw);
+            // At the top of a filter, a clause is applied to the body.
+            Root::Body | Root::Nested | Root::Itself => match self.body.read() {
+                Ok(tape) => {
+                    self.lookup = Lookup::on(tape, self.meter());
+                    Some(tape.value())
+                }
+                Err(BodyError::Stopped(stop)) => return Err(stop),
+                Err(error) => {
+                    self.body_error = Some(error);
                     None
                 }
             },
@@ -172,26 +139,25 @@ impl<'m> Content<'m> {
         Ok(())
     }
 
-    /// What `path` reaches.
+    /// What `path` reaches, and the means to go on from there.
     #[inline(always)]
-    pub fn field(&mut self, path: &Path) -> Result<&Field<'m>, Stop> {
-        let address = std::ptr::from_ref(path).addr();
+    pub fn field(&mut self, path: &Interned<Path>) -> Result<(&Field<'m>, &Lookup<'m>), Stop> {
         let known = match &self.positions {
-            None => self.fields.iter().position(|found| found.address == address),
-            Some(positions) => positions.get(&address).copied(),
+            None => self.fields.iter().position(|found| found.path == Some(path.id())),
+            Some(positions) => positions.get(&path.id()).copied(),
         };
         let position = match known {
             Some(position) => {
                 self.meter().charge_binding(self.fields[position].cost).map(|()| position)?
             }
-            None => self.find(path, address)?,
+            None => self.find(path)?,
         };
-        Ok(&self.fields[position].field)
+        Ok((&self.fields[position].field, &self.lookup))
     }
 
     /// Adds a field, and returns its position.
     #[inline(never)]
-    fn find(&mut self, path: &Path, address: usize) -> Result<usize, Stop> {
+    fn find(&mut self, path: &Interned<Path>) -> Result<usize, Stop> {
         let meter = self.meter();
         let allowance = meter.allowance_left();
         self.root(path.root)?;
@@ -200,24 +166,25 @@ impl<'m> Content<'m> {
                 self.headers()?.check_depth(name, meter)?;
             }
         }
-        if self.fields.last().is_none_or(|last| last.address != UNKEPT) {
-            self.fields.push(const { Found { address: UNKEPT, cost: 0, field: Field::Missing } });
+        if self.fields.last().is_none_or(|last| last.path.is_some()) {
+            self.fields.push(const { Found { path: None, cost: 0, field: Field::Missing } });
         }
         let position = self.fields.len() - 1;
+        // Filled in place: moving a field stalls the processor.
         let (found, start) = (&mut self.fields[position], &self.roots[path.root as usize]);
         found.field = Field::Missing;
-        path.reach_into(start.as_ref().ok_or(Stop::Unreadable)?, self.members, &mut found.field)?;
+        path.reach_into(start.as_ref().ok_or(Stop::Unreadable)?, &self.lookup, &mut found.field)?;
         if let Field::Many { values, .. } = &found.field {
             if self.kept_values + values.len() > KEPT_VALUES {
                 return Ok(position);
             }
             self.kept_values += values.len();
         }
-        (found.address, found.cost) = (address, allowance - meter.allowance_left());
+        (found.path, found.cost) = (Some(path.id()), allowance - meter.allowance_left());
         if position >= FEW_FIELDS {
             meter.charge_call(price::KEEP_FIELD)?;
-            let earlier = || self.fields.iter().map(|found| found.address).zip(0..).collect();
-            self.positions.get_or_insert_with(earlier).insert(address, position);
+            let earlier = || self.fields.iter().filter_map(|found| found.path).zip(0..).collect();
+            self.positions.get_or_insert_with(earlier).insert(path.id(), position);
         }
         Ok(position)
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod body;
 pub(crate) mod content;
+mod lazy_body;
 pub(crate) mod path;
 
 use crate::meter::{Meter, Stop, price};

@@ -1,9 +1,8 @@
 //! Where a field is, and how to get there.
 
-use crate::languages::refusal::Refusal;
-use crate::limits;
+use crate::interner::{Intern, Interner};
 use crate::meter::{Stop, price};
-use crate::value::{Members, Value};
+use crate::value::{Lookup, Value};
 use compact_str::CompactString;
 use std::fmt;
 use std::rc::Rc;
@@ -16,20 +15,25 @@ pub(crate) enum Root {
     Properties,
     RoutingKey,
     /// What the enclosing clause is applied to: an element, embedded JSON, a subscriber.
-    Subject,
+    Nested,
     /// What the enclosing operators are applied to. Unlike a field, it does not stand for its
     /// elements too.
     Itself,
 }
 
+impl Root {
+    pub const COUNT: usize = Self::Itself as usize + 1;
+}
+
+/// One key of a path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Key {
+pub(crate) struct Segment {
     pub name: CompactString,
     /// What the name means to an array.
     position: Option<usize>,
 }
 
-impl Key {
+impl Segment {
     fn new(name: CompactString) -> Self {
         let plain = is_digits(&name) && (name.len() == 1 || !name.starts_with('0'));
         Self { position: plain.then(|| name.parse().unwrap_or(usize::MAX)), name }
@@ -43,9 +47,16 @@ pub(crate) fn is_digits(name: &str) -> bool {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path {
     pub root: Root,
-    pub keys: Box<[Key]>,
+    pub keys: Box<[Segment]>,
     /// The dotted text, which is tried first as a single key.
     pub whole: Option<CompactString>,
+}
+
+impl Intern for Path {
+    fn interner() -> &'static Interner<Self> {
+        static ALL: Interner<Path> = Interner::new();
+        &ALL
+    }
 }
 
 /// What a path reaches in one message.
@@ -79,34 +90,11 @@ impl<'a> Field<'a> {
 impl Path {
     /// A path of exactly these keys.
     pub fn of<'k>(root: Root, keys: impl IntoIterator<Item = &'k str>) -> Self {
-        Self { root, keys: keys.into_iter().map(|key| Key::new(key.into())).collect(), whole: None }
-    }
-
-    pub fn parse(root: Root, text: &str) -> Result<Self, Refusal> {
-        let mut keys = Vec::new();
-        let mut name = CompactString::default();
-        let mut chars = text.chars();
-        while let Some(c) = chars.next() {
-            match c {
-                '.' => keys.push(Key::new(std::mem::take(&mut name))),
-                '\\' => match chars.next() {
-                    Some(escaped @ ('.' | '\\')) => name.push(escaped),
-                    Some('$') if name.is_empty() => name.push('$'),
-                    _ => {
-                        let hint = r"write \\ for a backslash, \. for a dot, \$ for a leading $";
-                        return Err(Refusal::new("unknown escape in a path", hint));
-                    }
-                },
-                _ => name.push(c),
-            }
+        Self {
+            root,
+            keys: keys.into_iter().map(|key| Segment::new(key.into())).collect(),
+            whole: None,
         }
-        keys.push(Key::new(name));
-        if keys.len() > limits::PATH_KEYS {
-            let cause = format!("a path has more than {} keys", limits::PATH_KEYS);
-            return Err(Refusal::new(cause, r"write \. for a dot inside a key"));
-        }
-        let whole = (keys.len() > 1 && !text.contains('\\')).then(|| text.into());
-        Ok(Self { root, keys: keys.into(), whole })
     }
 
     /// Whether an array that the path reaches also stands for its elements.
@@ -115,9 +103,9 @@ impl Path {
         self.root != Root::Itself
     }
 
-    pub fn reach<'a>(&self, start: Value<'a>, members: &Members) -> Result<Field<'a>, Stop> {
+    pub fn reach<'a>(&self, start: Value<'a>, lookup: &Lookup) -> Result<Field<'a>, Stop> {
         let mut field = Field::Missing;
-        self.reach_into(&start, members, &mut field).map(|()| field)
+        self.reach_into(&start, lookup, &mut field).map(|()| field)
     }
 
     /// Fills in `field`, which is missing so far.
@@ -125,29 +113,29 @@ impl Path {
     pub fn reach_into<'a>(
         &self,
         start: &Value<'a>,
-        members: &Members,
+        lookup: &Lookup,
         field: &mut Field<'a>,
     ) -> Result<(), Stop> {
         let (mut value, mut keys) = match (start, &self.whole, &*self.keys) {
             (Value::Object(object), Some(whole), [first, rest @ ..]) => {
-                match members.slots(*object, [whole, &first.name])? {
+                match lookup.slots(*object, [whole, &first.name])? {
                     [Some(slot), _] => (object.value_at(slot), &[][..]),
                     [None, Some(slot)] => (object.value_at(slot), rest),
                     [None, None] => return Ok(()),
                 }
             }
             // A batch must not match for one of its rows unasked.
-            (Value::Array(_), _, [Key { position: None, .. }, ..]) => return Ok(()),
+            (Value::Array(_), _, [Segment { position: None, .. }, ..]) => return Ok(()),
             (_, _, keys) => (*start, keys),
         };
-        if !descend(&mut value, &mut keys, members)? {
+        if !descend(&mut value, &mut keys, lookup)? {
             return Ok(());
         }
         if keys.is_empty() {
             *field = Field::One(value);
         } else {
             let mut values = Vec::new();
-            let missing = spread(value, keys, members, &mut values)?;
+            let missing = spread(value, keys, lookup, &mut values)?;
             *field = Field::Many { values: Rc::new(values), missing };
         }
         Ok(())
@@ -157,14 +145,14 @@ impl Path {
 /// Follows keys while each leads to one value, and stops at an array that passes the rest on.
 /// False if something is missing on the way.
 #[inline(always)]
-fn descend(value: &mut Value<'_>, keys: &mut &[Key], members: &Members) -> Result<bool, Stop> {
+fn descend(value: &mut Value<'_>, keys: &mut &[Segment], lookup: &Lookup) -> Result<bool, Stop> {
     while let [key, rest @ ..] = *keys {
         match (*value, key.position) {
-            (Value::Object(object), _) => match members.slots(object, [&key.name])? {
+            (Value::Object(object), _) => match lookup.slots(object, [&key.name])? {
                 [Some(slot)] => *value = object.value_at(slot),
                 [None] => return Ok(false),
             },
-            (Value::Array(array), Some(position)) => match array.get(position, members.meter)? {
+            (Value::Array(array), Some(position)) => match array.get(position, lookup.meter)? {
                 Some(element) => *value = element,
                 None => return Ok(false),
             },
@@ -179,20 +167,20 @@ fn descend(value: &mut Value<'_>, keys: &mut &[Key], members: &Members) -> Resul
 /// Collects what `keys` reach in each object of `array`, and tells whether any lacked it.
 fn spread<'a>(
     array: Value<'a>,
-    keys: &[Key],
-    members: &Members,
+    keys: &[Segment],
+    lookup: &Lookup,
     values: &mut Vec<Value<'a>>,
 ) -> Result<bool, Stop> {
     let mut missing = false;
     for element in array.as_array().into_iter().flat_map(|array| array.iter()) {
-        members.meter.charge(price::ELEMENT)?;
+        lookup.meter.charge(price::ELEMENT)?;
         if let Value::Object(_) = element {
-            members.meter.charge(price::DESCENT)?;
+            lookup.meter.charge(price::DESCENT)?;
             let (mut value, mut rest) = (element, keys);
-            match (descend(&mut value, &mut rest, members)?, rest) {
+            match (descend(&mut value, &mut rest, lookup)?, rest) {
                 (false, _) => missing = true,
                 (true, []) => values.push(value),
-                (true, _) => missing |= spread(value, rest, members, values)?,
+                (true, _) => missing |= spread(value, rest, lookup, values)?,
             }
         }
     }

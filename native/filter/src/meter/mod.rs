@@ -9,7 +9,7 @@ pub(crate) mod price;
 mod verdict;
 
 pub use verdict::{Pause, Stop, Verdict};
-pub(crate) use verdict::{any, or, repeat_while_busy, unless_paused};
+pub(crate) use verdict::{all, any, or, repeat_while_busy, unless_paused};
 
 use crate::limits;
 use memory::Reservation;

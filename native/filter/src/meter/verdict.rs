@@ -73,6 +73,15 @@ pub(crate) fn any<T>(
     verdict
 }
 
+/// Three-valued `and`: one false decides it, whatever else is unknown.
+#[inline(always)]
+pub(crate) fn all<T>(
+    items: impl IntoIterator<Item = T>,
+    mut test: impl FnMut(T) -> Verdict,
+) -> Verdict {
+    any(items, |item| test(item).map(|holds| !holds)).map(|fails| !fails)
+}
+
 /// [`any`] of two.
 #[inline]
 pub(crate) fn or(first: Verdict, second: impl FnOnce() -> Verdict) -> Verdict {

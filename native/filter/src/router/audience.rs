@@ -3,13 +3,13 @@
 use crate::filter::subscription::json_text;
 use crate::languages::json::{self, SUBSCRIBER_KEYS};
 use crate::languages::predicate::Predicate;
-use crate::languages::predicate::eval::Part;
+use crate::languages::predicate::eval::Nested;
 use crate::languages::refusal::Refusal;
 use crate::limits;
 use crate::message::content::Content;
 use crate::meter::{Meter, Pause, Verdict, price, unless_paused};
 use crate::router::binding::Binding;
-use crate::value::{Literal, Members, Object, Value};
+use crate::value::{Literal, Lookup, Object, Value};
 
 pub(crate) const HEADER: &str = "x-json-audience";
 
@@ -54,7 +54,7 @@ impl Audience {
                     (SUBSCRIBER_KEYS[1], labels),
                 ];
                 predicate.holds(
-                    &mut Part(Value::Object(Object::Built(&subscriber)), &Members::new(meter)),
+                    &mut Nested(Value::Object(Object::Built(&subscriber)), &Lookup::new(meter)),
                     meter,
                 )
             }

@@ -5,8 +5,8 @@ use super::snapshot::Snapshot;
 use crate::filter::Filter;
 use crate::filter::subscription::Subscription;
 use crate::index::small_map::SmallMap;
-use crate::index::{Filing, Shared};
 use crate::languages::predicate::Predicate;
+use crate::languages::predicate::sequences::Sequences;
 use crate::languages::refusal::Refusal;
 use crate::router::binding::Binding;
 use crate::value::hash;
@@ -39,7 +39,6 @@ pub(super) struct Catalog<T> {
     /// The identity of each valid binding's entry, by the binding's id.
     valid: HashMap<u64, u64>,
     invalid: HashMap<u64, Listed<T>>,
-    shared: Shared,
     next_entry: u64,
     /// Old snapshots that somebody still reads, kept so that a writer gets to free them.
     retired: Vec<Arc<Snapshot<T>>>,
@@ -51,8 +50,8 @@ fn identity<T>(entry: &Arc<Entry<T>>) -> u64 {
 
 impl<T> Default for Catalog<T> {
     fn default() -> Self {
-        let (entries, valid, invalid, shared, next_entry, retired) = Default::default();
-        Self { entries, valid, invalid, shared, next_entry, retired }
+        let (entries, valid, invalid, next_entry, retired) = Default::default();
+        Self { entries, valid, invalid, next_entry, retired }
     }
 }
 
@@ -60,9 +59,6 @@ impl<T> Catalog<T> {
     pub fn retire(&mut self, snapshot: Arc<Snapshot<T>>) {
         self.retired.push(snapshot);
         self.retired.retain(|snapshot| Arc::strong_count(snapshot) > 1);
-        if self.valid.is_empty() {
-            self.shared = Shared::default();
-        }
         if self.valid.len() < self.valid.capacity() / 8 {
             self.valid.shrink_to_fit();
             self.entries.shrink_to_fit(identity);
@@ -143,7 +139,7 @@ impl<T> Batch<'_, T> {
         }
     }
 
-    fn join(&mut self, mut filter: Filter, faults: bool, binding: Binding<T>) {
+    fn join(&mut self, filter: Filter, faults: bool, binding: Binding<T>) {
         let identity = hash(&filter.source);
         self.catalog.valid.insert(binding.id, identity);
         let mut entry = match self
@@ -152,18 +148,14 @@ impl<T> Batch<'_, T> {
         {
             Some(known) => Entry::clone(&known),
             None => {
-                let shared = &mut self.catalog.shared;
-                filter
-                    .predicate
-                    .each_condition(&mut |condition| shared.paths.share(&mut condition.path));
-                let filing = Filing::of(&filter.predicate, shared);
+                let sequences = Sequences::of(&filter.implies());
                 self.catalog.next_entry += 1;
                 let entry = Entry {
                     id: self.catalog.next_entry,
                     filter,
                     bindings: SmallMap::default(),
                     faults,
-                    filing,
+                    sequences,
                 };
                 self.snapshot.census.bytes += entry_bytes(&entry);
                 entry
@@ -200,13 +192,13 @@ impl<T> Batch<'_, T> {
 }
 
 /// An estimate: a compiled condition takes the room of about a dozen bytes of text.
-fn entry_bytes<T>(Entry { filter, filing, .. }: &Entry<T>) -> usize {
+fn entry_bytes<T>(Entry { filter, sequences, .. }: &Entry<T>) -> usize {
     let text: usize = filter.source.iter().map(|(_, text)| text.len()).sum();
     size_of::<Entry<T>>()
         + text
         + text * size_of::<Predicate>() / 12
         + filter.regex_bytes
-        + filing.bytes()
+        + sequences.bytes()
 }
 
 fn binding_bytes<T>() -> usize {

@@ -1,8 +1,9 @@
 //! What a router's index holds, and counts of it.
 
 use crate::filter::Filter;
+use crate::index::Indexed;
 use crate::index::small_map::SmallMap;
-use crate::index::{Filed, Filing};
+use crate::languages::predicate::sequences::Sequences;
 use crate::router::binding::Binding;
 use serde::Serialize;
 use std::sync::Arc;
@@ -25,7 +26,7 @@ pub(crate) struct Entry<T> {
     pub filter: Filter,
     pub bindings: SmallMap<u64, Arc<Binding<T>>>,
     pub faults: bool,
-    pub filing: Filing,
+    pub sequences: Sequences,
 }
 
 impl<T> Clone for Entry<T> {
@@ -33,25 +34,25 @@ impl<T> Clone for Entry<T> {
         Self {
             filter: self.filter.clone(),
             bindings: self.bindings.clone(),
-            filing: self.filing.clone(),
+            sequences: self.sequences.clone(),
             ..*self
         }
     }
 }
 
-impl<T> Filed for Entry<T> {
+impl<T> Indexed for Entry<T> {
     fn id(&self) -> u64 {
         self.id
     }
 
-    fn filing(&self) -> &Filing {
-        &self.filing
+    fn sequences(&self) -> &Sequences {
+        &self.sequences
     }
 }
 
 impl<T> Entry<T> {
     pub fn status(&self) -> Status {
-        if self.filing.is_scanned() { Status::Scanned } else { Status::Indexed }
+        if self.sequences.is_scanned() { Status::Scanned } else { Status::Indexed }
     }
 }
 

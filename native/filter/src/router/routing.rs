@@ -3,6 +3,7 @@
 use super::entry::Entry;
 use crate::filter::Judgement;
 use crate::index::Index;
+use crate::languages::predicate::Predicate;
 use crate::languages::refusal::Refusal;
 use crate::message::content::Content;
 use crate::meter::{Pause, Stop, price, unless_paused};
@@ -69,25 +70,10 @@ impl<'s, T> Routing<'s, T> {
         let (mut proposal, mut seen) = (SmallVec::new(), Seen::default());
         let outcome = index.propose(content, &mut proposal).and_then(|nodes_visited| {
             self.nodes_visited += nodes_visited;
-            if let [entry] = proposal[..] {
-                // Likely a match, whose binding can be fetched while the filter is.
-                std::hint::black_box(entry.bindings.only().map(|binding| binding.id));
-            }
             for batch in proposal.chunks(BATCH) {
-                if proposal.len() > BATCH {
-                    // In a loop this short, the cache misses overlap.
-                    std::hint::black_box(
-                        batch
-                            .iter()
-                            .map(|entry| {
-                                entry.filter.predicate.touch()
-                                    + entry.filing.alternatives() as usize
-                            })
-                            .sum::<usize>(),
-                    );
-                }
+                prefetch(batch, proposal.len());
                 for entry in batch {
-                    if entry.filing.alternatives() == 1 || seen.insert(entry.id) {
+                    if entry.sequences.count() == 1 || seen.insert(entry.id) {
                         self.judge_one(entry, content, audience)?;
                     }
                 }
@@ -106,36 +92,60 @@ impl<'s, T> Routing<'s, T> {
     ) -> Result<(), Stop> {
         self.evaluated += 1;
         match entry.filter.judge(content) {
-            Judgement { verdict: Ok(false), erred: false }
-            | Judgement { verdict: Err(Stop::Unreadable), .. } => Ok(()),
-            Judgement { verdict: Err(paused @ Stop::Paused(_)), .. } => Err(paused),
-            Judgement { verdict: Ok(holds), .. } => {
-                self.report(entry, (!holds).then_some(Trouble::Error), content, audience)
-            }
-            Judgement { verdict: Err(limit), .. } => {
-                self.report(entry, Some(Trouble::Limit(limit)), content, audience)
-            }
+            Judgement::Miss | Judgement::Unknown(Stop::Unreadable) => Ok(()),
+            Judgement::Unknown(paused @ Stop::Paused(_)) => Err(paused),
+            Judgement::Match => self.deliver(entry, content, audience),
+            Judgement::Error => self.blame(entry, Trouble::Error, content),
+            Judgement::Unknown(limit) => self.blame(entry, Trouble::Limit(limit), content),
         }
     }
 
-    fn report(
+    /// Adds those of a matching filter's bindings that the audience includes.
+    fn deliver(
         &mut self,
         entry: &'s Entry<T>,
-        trouble: Option<Trouble>,
         content: &Content<'_>,
         audience: &Audience,
     ) -> Result<(), Stop> {
         let meter = content.meter();
         meter.charge_call(price::RESULT * entry.bindings.len() as u64)?;
         entry.bindings.try_for_each(|_, binding| {
-            match trouble.map_or_else(|| audience.includes(binding, meter), |_| Ok(false)) {
+            match audience.includes(binding, meter) {
                 Ok(true) => self.matched.push(binding),
-                Ok(false) => self.troubled.extend(trouble.map(|trouble| (binding, trouble))),
+                Ok(false) => {}
                 Err(paused @ Stop::Paused(_)) => return Err(paused),
                 Err(limit) => self.troubled.push((binding, Trouble::Limit(limit))),
             }
             Ok(())
         })
+    }
+
+    fn blame(
+        &mut self,
+        entry: &'s Entry<T>,
+        trouble: Trouble,
+        content: &Content<'_>,
+    ) -> Result<(), Stop> {
+        content.meter().charge_call(price::RESULT * entry.bindings.len() as u64)?;
+        entry.bindings.try_for_each(|_, binding| {
+            self.troubled.push((binding, trouble));
+            Ok(())
+        })
+    }
+}
+
+/// Starts fetching what judging `batch` will read, so that the cache misses overlap.
+#[inline]
+fn prefetch<T>(batch: &[&Entry<T>], proposed: usize) {
+    if let ([entry], 1) = (batch, proposed) {
+        // Likely a match, whose binding can be fetched while the filter is.
+        std::hint::black_box(entry.bindings.only().map(|binding| binding.id));
+    } else if proposed > BATCH {
+        let first = |entry: &&Entry<T>| {
+            entry.filter.predicate().map_or(0, Predicate::prefetch)
+                + entry.sequences.count() as usize
+        };
+        std::hint::black_box(batch.iter().map(first).sum::<usize>());
     }
 }
 

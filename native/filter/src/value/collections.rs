@@ -1,15 +1,14 @@
 //! Arrays and objects, wherever their contents are kept.
 
-use super::{Literal, Value};
+use super::{Literal, Tape, Value};
 use crate::meter::{Meter, Stop, price};
-use simd_json::Node;
 use std::slice;
 
 /// A view of an array.
 #[derive(Clone, Copy, Debug)]
 pub enum Array<'a> {
-    /// In a parsed body, from the array's own node to its last.
-    Tape(&'a [Node<'a>]),
+    /// In a parsed body.
+    Tape(Tape<'a>),
     /// Put together for one message.
     Built(&'a [Value<'a>]),
     /// In a filter.
@@ -19,33 +18,16 @@ pub enum Array<'a> {
 /// A view of an object. Where a key is repeated, the last counts.
 #[derive(Clone, Copy, Debug)]
 pub enum Object<'a> {
-    /// In a parsed body, from the object's own node to its last.
-    Tape(&'a [Node<'a>]),
+    /// In a parsed body.
+    Tape(Tape<'a>),
     /// Put together for one message.
     Built(&'a [(&'a str, Value<'a>)]),
     /// In a filter.
     Literal(&'a [(Box<str>, Literal)]),
 }
 
-/// The number of nodes that the value at `node` takes up.
-#[inline]
-fn extent(node: &Node<'_>) -> usize {
-    match node {
-        Node::Array { count, .. } | Node::Object { count, .. } => count + 1,
-        _ => 1,
-    }
-}
-
-#[inline]
-fn tape_len(nodes: &[Node<'_>]) -> usize {
-    match nodes[0] {
-        Node::Array { len, .. } | Node::Object { len, .. } => len,
-        _ => 0,
-    }
-}
-
 enum Elements<'a> {
-    Tape(&'a [Node<'a>]),
+    Tape(Tape<'a>),
     Built(slice::Iter<'a, Value<'a>>),
     Literal(slice::Iter<'a, Literal>),
 }
@@ -56,7 +38,7 @@ impl<'a> Iterator for Elements<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Value<'a>> {
         match self {
-            Self::Tape(rest) => rest.split_off(..extent(rest.first()?)).map(Value::on_tape),
+            Self::Tape(rest) => rest.take_value(),
             Self::Built(values) => values.next().copied(),
             Self::Literal(literals) => literals.next().map(Literal::value),
         }
@@ -67,7 +49,7 @@ impl<'a> Array<'a> {
     #[inline]
     pub(crate) fn len(self) -> usize {
         match self {
-            Self::Tape(nodes) => tape_len(nodes),
+            Self::Tape(tape) => tape.len(),
             Self::Built(values) => values.len(),
             Self::Literal(literals) => literals.len(),
         }
@@ -77,7 +59,7 @@ impl<'a> Array<'a> {
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Value<'a>> {
         match self {
-            Self::Tape(nodes) => Elements::Tape(&nodes[1..]),
+            Self::Tape(tape) => Elements::Tape(tape.elements()),
             Self::Built(values) => Elements::Built(values.iter()),
             Self::Literal(literals) => Elements::Literal(literals.iter()),
         }
@@ -97,7 +79,7 @@ impl<'a> Object<'a> {
     #[inline]
     pub(crate) fn len(self) -> usize {
         match self {
-            Self::Tape(nodes) => tape_len(nodes),
+            Self::Tape(tape) => tape.len(),
             Self::Built(members) => members.len(),
             Self::Literal(members) => members.len(),
         }
@@ -107,10 +89,7 @@ impl<'a> Object<'a> {
     #[inline(always)]
     pub(super) fn key_at(self, slot: usize) -> Option<(&'a str, usize)> {
         match self {
-            Self::Tape(nodes) => match nodes.get(slot + 1..)? {
-                [Node::String(key), value, ..] => Some((key, slot + 1 + extent(value))),
-                _ => None,
-            },
+            Self::Tape(tape) => tape.key_at(slot),
             Self::Built(members) => members.get(slot).map(|member| (member.0, slot + 1)),
             Self::Literal(members) => members.get(slot).map(|member| (&*member.0, slot + 1)),
         }
@@ -119,7 +98,7 @@ impl<'a> Object<'a> {
     #[inline(always)]
     pub(crate) fn value_at(self, slot: usize) -> Value<'a> {
         match self {
-            Self::Tape(nodes) => Value::on_tape(&nodes[slot + 2..]),
+            Self::Tape(tape) => tape.value_at(slot),
             Self::Built(members) => members[slot].1,
             Self::Literal(members) => members[slot].1.value(),
         }

@@ -1,6 +1,7 @@
 //! Finds members of objects, without searching a large object once per filter.
 
-use super::{Object, Value, hash};
+use super::tape::NodeId;
+use super::{Object, Tape, Value, hash};
 use crate::meter::{Meter, Stop, price};
 use foldhash::HashMap;
 use hashbrown::HashTable;
@@ -17,15 +18,22 @@ struct LargeObject {
     slots: HashTable<u32>,
 }
 
-/// Knows the objects of a tape by address, so it must not outlive any tape that it has seen.
-pub(crate) struct Members<'m> {
+/// Follows keys within one document, and charges that to the meter.
+pub(crate) struct Lookup<'m> {
     pub meter: &'m Meter,
-    large: RefCell<Option<HashMap<usize, LargeObject>>>,
+    /// Only the objects of this tape get tables.
+    tape: Tape<'m>,
+    large: RefCell<Option<HashMap<NodeId, LargeObject>>>,
 }
 
-impl<'m> Members<'m> {
+impl<'m> Lookup<'m> {
+    /// For values that are on no tape.
     pub fn new(meter: &'m Meter) -> Self {
-        Self { meter, large: RefCell::default() }
+        Self::on(Tape::default(), meter)
+    }
+
+    pub fn on(tape: Tape<'m>, meter: &'m Meter) -> Self {
+        Self { meter, tape, large: RefCell::default() }
     }
 
     #[inline(always)]
@@ -45,24 +53,27 @@ impl<'m> Members<'m> {
     ) -> Result<[Option<usize>; N], Stop> {
         let comparisons: u64 = names.iter().map(|name| price::member(name.len())).sum();
         self.meter.charge(price::LOOKUP + comparisons * object.len().min(SMALL) as u64)?;
-        match object {
-            _ if object.len() <= SMALL => {}
-            Object::Tape(nodes) => {
-                if self.has_table(nodes.as_ptr().addr(), object)? {
-                    return Ok(names.map(|name| self.look_up(nodes.as_ptr().addr(), object, name)));
+        if object.len() > SMALL {
+            match self.id(object) {
+                Some(id) if self.has_table(id, object)? => {
+                    return Ok(names.map(|name| self.look_up(id, object, name)));
                 }
+                Some(_) => {}
+                None => self.meter.charge(comparisons * object.len() as u64)?,
             }
-            // Others may be short-lived, and their addresses reused.
-            _ => self.meter.charge(comparisons * object.len() as u64)?,
         }
         Ok(object.search(names))
     }
 
+    fn id(&self, object: Object<'_>) -> Option<NodeId> {
+        if let Object::Tape(part) = object { self.tape.locate(part) } else { None }
+    }
+
     /// Counts a search of a large object, and builds its table when that is due.
     #[inline(never)]
-    fn has_table(&self, address: usize, object: Object<'_>) -> Result<bool, Stop> {
+    fn has_table(&self, id: NodeId, object: Object<'_>) -> Result<bool, Stop> {
         let mut large = self.large.borrow_mut();
-        let known = large.get_or_insert_default().entry(address).or_default();
+        let known = large.get_or_insert_default().entry(id).or_default();
         if known.searches < SEARCHES_BEFORE_TABLE {
             self.meter.charge_call(price::search_members(object.len()))?;
             known.searches += 1;
@@ -83,13 +94,10 @@ impl<'m> Members<'m> {
     }
 
     #[inline(never)]
-    fn look_up(&self, address: usize, object: Object<'_>, name: &str) -> Option<usize> {
+    fn look_up(&self, id: NodeId, object: Object<'_>, name: &str) -> Option<usize> {
         let large = self.large.borrow();
-        let found = large
-            .as_ref()?
-            .get(&address)?
-            .slots
-            .find(hash(name), |slot| key(object, *slot) == name);
+        let found =
+            large.as_ref()?.get(&id)?.slots.find(hash(name), |slot| key(object, *slot) == name);
         found.map(|slot| *slot as usize)
     }
 }

@@ -8,16 +8,17 @@ mod literal;
 mod lookup;
 mod number;
 mod print;
+mod tape;
 
 pub use collections::{Array, Object};
 pub use literal::Literal;
-pub(crate) use lookup::Members;
+pub(crate) use lookup::Lookup;
 pub use number::Number;
 pub(crate) use print::Repeats;
+pub use tape::Tape;
 
 use crate::limits;
 use crate::meter::{Meter, Stop, Verdict, price};
-use simd_json::{Node, StaticNode};
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};
 use std::sync::LazyLock;
@@ -35,21 +36,6 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// The value that starts at the first node.
-    #[inline(always)]
-    pub(crate) fn on_tape(nodes: &'a [Node<'a>]) -> Self {
-        match nodes[0] {
-            Node::String(text) => Self::String(text),
-            Node::Array { count, .. } => Self::Array(Array::Tape(&nodes[..=count])),
-            Node::Object { count, .. } => Self::Object(Object::Tape(&nodes[..=count])),
-            Node::Static(StaticNode::Null) => Self::Null,
-            Node::Static(StaticNode::Bool(b)) => Self::Bool(b),
-            Node::Static(StaticNode::I64(n)) => Self::Number(Number::Int(n)),
-            Node::Static(StaticNode::U64(n)) => Self::Number(Number::integer(n.into())),
-            Node::Static(StaticNode::F64(n)) => Self::Number(Number::Float(n)),
-        }
-    }
-
     /// A float as messages hold it: NaN is null, and an infinity the largest float of its sign.
     pub fn float(float: f64) -> Self {
         if float.is_nan() { Self::Null } else { Self::Number(Number::clamped(float)) }

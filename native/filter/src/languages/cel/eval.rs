@@ -2,11 +2,11 @@
 
 use super::Expr;
 use super::functions::NO_OVERLOAD;
-use crate::languages::expression::{Computed, Failure, Heap};
+use crate::languages::expression::{Computed, Evaluation, ExpressionError};
 use crate::message::content::Content;
 use crate::message::path::Root;
 use crate::meter::{Stop, price};
-use crate::value::Value;
+use crate::value::{Lookup, Value};
 use bumpalo::Bump;
 use smallvec::SmallVec;
 
@@ -16,8 +16,10 @@ impl Expr {
         content: &mut Content<'m>,
         arena: &'a Bump,
     ) -> Computed<'a> {
-        let heap = Heap { arena, members: content.members };
-        heap.meter().charge(price::NODE)?;
+        // Headers and properties are on no tape, so there is no table to share.
+        let lookup = Lookup::new(content.meter());
+        let evaluation = Evaluation { arena, lookup: &lookup };
+        evaluation.meter().charge(price::NODE)?;
         match self {
             Self::Literal(literal) => Ok(literal.value()),
             Self::Root(root) => Ok(*content.root(*root)?),
@@ -27,17 +29,17 @@ impl Expr {
                     (Self::Root(Root::Headers), Value::String(name)) => {
                         present(content.header(name)?, name)
                     }
-                    (_, key) => index(table.eval(content, arena)?, key, heap),
+                    (_, key) => index(table.eval(content, arena)?, key, evaluation),
                 }
             }
             Self::Has(table, name) => {
                 let table = table.eval(content, arena)?.as_object().ok_or(NO_OVERLOAD)?;
-                Ok(Value::Bool(heap.members.get(table, name)?.is_some()))
+                Ok(Value::Bool(evaluation.lookup.get(table, name)?.is_some()))
             }
             Self::List(elements) => {
-                heap.array(elements.iter().map(|element| element.eval(content, arena)))
+                evaluation.array(elements.iter().map(|element| element.eval(content, arena)))
             }
-            Self::Map(members) => heap.object(
+            Self::Map(members) => evaluation.object(
                 members.iter().map(|(key, value)| Ok((key.as_str(), value.eval(content, arena)?))),
             ),
             Self::And(parts) => connect(parts, false, content, arena),
@@ -48,14 +50,14 @@ impl Expr {
             },
             Self::Matches(text, regex) => {
                 let text = text.eval(content, arena)?.as_str().ok_or(NO_OVERLOAD)?;
-                Ok(Value::Bool(regex.is_match(text, heap.meter())?))
+                Ok(Value::Bool(regex.is_match(text, evaluation.meter())?))
             }
             Self::Call(function, arguments) => {
                 let mut values = SmallVec::<[_; 2]>::new();
                 for argument in arguments {
                     values.push(argument.eval(content, arena)?);
                 }
-                function.apply(&values, heap)
+                function.apply(&values, evaluation)
             }
         }
     }
@@ -73,9 +75,9 @@ fn connect<'a>(
         match part.eval(content, arena) {
             Ok(Value::Bool(b)) if b == decisive => return Ok(Value::Bool(b)),
             Ok(Value::Bool(_)) => {}
-            Err(paused @ Failure::Stopped(Stop::Paused(_))) => return Err(paused),
+            Err(paused @ ExpressionError::Stopped(Stop::Paused(_))) => return Err(paused),
             // Unknown outranks an error, since it might have been decisive.
-            Err(unknown @ Failure::Stopped(_)) => outcome = Err(unknown),
+            Err(unknown @ ExpressionError::Stopped(_)) => outcome = Err(unknown),
             other => outcome = outcome.and(Err(other.err().unwrap_or(NO_OVERLOAD))),
         }
     }
@@ -83,18 +85,20 @@ fn connect<'a>(
 }
 
 fn present<'a>(value: Option<Value<'a>>, name: &str) -> Computed<'a> {
-    value.ok_or_else(|| Failure::Absent(name[..name.floor_char_boundary(64)].into()))
+    value.ok_or_else(|| ExpressionError::Absent(name[..name.floor_char_boundary(64)].into()))
 }
 
-fn index<'a>(table: Value<'a>, key: Value<'_>, heap: Heap<'_>) -> Computed<'a> {
+fn index<'a>(table: Value<'a>, key: Value<'_>, evaluation: Evaluation<'_, '_>) -> Computed<'a> {
     match (table, key) {
         (Value::Object(object), Value::String(name)) => {
-            present(heap.members.get(object, name)?, name)
+            present(evaluation.lookup.get(object, name)?, name)
         }
         (Value::Array(array), Value::Number(position)) => {
             let position =
                 position.exact_integer().and_then(|n| n.try_into().ok()).unwrap_or(usize::MAX);
-            array.get(position, heap.meter())?.ok_or(Failure::Error("an index is out of range"))
+            array
+                .get(position, evaluation.meter())?
+                .ok_or(ExpressionError::Error("an index is out of range"))
         }
         _ => Err(NO_OVERLOAD),
     }

@@ -1,6 +1,6 @@
 //! The operators and functions of CEL that filters may use.
 
-use crate::languages::expression::{Computed, Failure, Heap};
+use crate::languages::expression::{Computed, Evaluation, ExpressionError};
 use crate::languages::pattern;
 use crate::languages::predicate::Order;
 use crate::languages::refusal::{Refusal, excerpt, suggest};
@@ -72,9 +72,11 @@ const METHODS: [(&str, Function, usize); 7] = [
     ("trim", Trim, 1),
 ];
 
-pub(super) const NO_OVERLOAD: Failure = Failure::Error("an operand has the wrong type");
-const OUT_OF_RANGE: Failure = Failure::Error("an integer overflowed or was divided by zero");
-const NO_CONVERSION: Failure = Failure::Error("a value cannot be converted");
+pub(super) const NO_OVERLOAD: ExpressionError =
+    ExpressionError::Error("an operand has the wrong type");
+const OUT_OF_RANGE: ExpressionError =
+    ExpressionError::Error("an integer overflowed or was divided by zero");
+const NO_CONVERSION: ExpressionError = ExpressionError::Error("a value cannot be converted");
 
 impl Function {
     pub fn find(name: &str, is_method: bool, arguments: usize) -> Result<Self, Refusal> {
@@ -95,9 +97,13 @@ impl Function {
         Err(Refusal::new(format!("unknown function {}", excerpt(name)), hint))
     }
 
-    pub fn apply<'a>(self, arguments: &[Value<'a>], heap: Heap<'a>) -> Computed<'a> {
+    pub fn apply<'a>(
+        self,
+        arguments: &[Value<'a>],
+        evaluation: Evaluation<'a, '_>,
+    ) -> Computed<'a> {
         use Value::{Array, Bool, Number as Num, Object, String as Text};
-        let meter = heap.meter();
+        let meter = evaluation.meter();
         let scan = |text: &str| meter.charge(price::substring(text.len()));
         Ok(match (self, arguments) {
             (Equals | Differs, &[a, b]) => Bool(a.equals(b, meter)? == (self == Equals)),
@@ -112,19 +118,19 @@ impl Function {
             (In, &[wanted, Array(list)]) => {
                 Bool(any_charged(meter, list.iter(), |e| e.equals(wanted, meter))?)
             }
-            (In, &[Text(key), Object(map)]) => Bool(heap.members.get(map, key)?.is_some()),
+            (In, &[Text(key), Object(map)]) => Bool(evaluation.lookup.get(map, key)?.is_some()),
             (In, &[Value::Null | Num(_) | Bool(_), Object(_)]) => Bool(false),
             (Not, &[Bool(b)]) => Bool(!b),
             (Negate, &[Num(Number::Float(n))]) => Num(Number::Float(-n)),
             (Negate, &[Num(Number::Int(n))]) => {
                 Num(Number::Int(n.checked_neg().ok_or(OUT_OF_RANGE)?))
             }
-            (Add, &[Text(a), Text(b)]) => heap.string(&[a, b])?,
-            (Add, &[Array(a), Array(b)]) => heap.array(a.iter().chain(b.iter()).map(Ok))?,
+            (Add, &[Text(a), Text(b)]) => evaluation.string(&[a, b])?,
+            (Add, &[Array(a), Array(b)]) => evaluation.array(a.iter().chain(b.iter()).map(Ok))?,
             (Add | Subtract | Multiply | Divide | Remainder, &[Num(a), Num(b)]) => {
                 Num(self.calculate(a, b)?)
             }
-            (Size, &[value]) => heap.size(value)?.ok_or(NO_OVERLOAD)?,
+            (Size, &[value]) => evaluation.size(value)?.ok_or(NO_OVERLOAD)?,
             (Contains, &[Text(text), Text(part)]) => {
                 scan(text).map(|()| Bool(pattern::find(text, part).is_some()))?
             }
@@ -134,19 +140,19 @@ impl Function {
             (EndsWith, &[Text(text), Text(part)]) => {
                 scan(part).map(|()| Bool(text.ends_with(part)))?
             }
-            (LowerAscii, &[Text(text)]) => heap.string(&[&text.to_ascii_lowercase()])?,
-            (UpperAscii, &[Text(text)]) => heap.string(&[&text.to_ascii_uppercase()])?,
+            (LowerAscii, &[Text(text)]) => evaluation.string(&[&text.to_ascii_lowercase()])?,
+            (UpperAscii, &[Text(text)]) => evaluation.string(&[&text.to_ascii_uppercase()])?,
             (Trim, &[Text(text)]) => scan(text).map(|()| Text(text.trim()))?,
             (ToInt | ToUint | ToDouble | ToString | ToBool, &[value]) => {
                 meter.charge(price::convert(value.cost()))?;
-                self.convert(value, heap)?
+                self.convert(value, evaluation)?
             }
             _ => return Err(NO_OVERLOAD),
         })
     }
 
     /// CEL never mixes numeric types in arithmetic.
-    fn calculate(self, a: Number, b: Number) -> Result<Number, Failure> {
+    fn calculate(self, a: Number, b: Number) -> Result<Number, ExpressionError> {
         let exact = |a: i128, b: i128| match self {
             Add => a.checked_add(b),
             Subtract => a.checked_sub(b),
@@ -169,14 +175,16 @@ impl Function {
         }
     }
 
-    fn convert<'a>(self, value: Value<'a>, heap: Heap<'a>) -> Computed<'a> {
+    fn convert<'a>(self, value: Value<'a>, evaluation: Evaluation<'a, '_>) -> Computed<'a> {
         let number = match (self, value) {
             (ToString, Value::String(_)) | (ToBool, Value::Bool(_)) => return Ok(value),
             (ToString, Value::Bool(b)) => {
                 return Ok(Value::String(if b { "true" } else { "false" }));
             }
-            (ToString, Value::Number(Number::Float(n))) => return heap.string(&[&n.to_string()]),
-            (ToString, Value::Number(n)) => return heap.string(&[&n.to_string()]),
+            (ToString, Value::Number(Number::Float(n))) => {
+                return evaluation.string(&[&n.to_string()]);
+            }
+            (ToString, Value::Number(n)) => return evaluation.string(&[&n.to_string()]),
             (ToBool, Value::String("true" | "True" | "TRUE" | "t" | "1")) => {
                 return Ok(Value::Bool(true));
             }

@@ -5,7 +5,7 @@ mod compile;
 mod eval;
 mod functions;
 
-use crate::languages::expression::{Failure, Relation};
+use crate::languages::expression::{ExpressionError, Relation};
 use crate::languages::pattern::{Regex, Regexes};
 use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
@@ -42,10 +42,10 @@ impl Program {
         compile::compile(text, regexes).map(Self)
     }
 
-    pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, Failure> {
+    pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
         match self.0.eval(content, &Bump::new())? {
             Value::Bool(holds) => Ok(holds),
-            _ => Err(Failure::Error("the result is not a boolean")),
+            _ => Err(ExpressionError::Error("the result is not a boolean")),
         }
     }
 

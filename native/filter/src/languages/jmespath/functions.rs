@@ -1,7 +1,7 @@
 //! JMESPath's built-in functions.
 
 use super::Expr;
-use crate::languages::expression::{Computed, Failure, Heap};
+use crate::languages::expression::{Computed, Evaluation, ExpressionError};
 use crate::languages::pattern;
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::meter::{any_charged, price};
@@ -71,7 +71,8 @@ const FUNCTIONS: [(&str, Function, Option<usize>); 26] = [
     ("values", Values, Some(1)),
 ];
 
-const WRONG_TYPE: Failure = Failure::Error("a function got an argument of the wrong type");
+const WRONG_TYPE: ExpressionError =
+    ExpressionError::Error("a function got an argument of the wrong type");
 
 impl Function {
     pub fn find(name: &str, arguments: usize) -> Result<Self, Refusal> {
@@ -111,26 +112,27 @@ impl Function {
         self,
         arguments: &'a [Expr],
         current: Value<'a>,
-        heap: Heap<'a>,
+        evaluation: Evaluation<'a, '_>,
     ) -> Computed<'a> {
-        let array = |argument: &'a Expr| argument.eval(current, heap)?.as_array().ok_or(WRONG_TYPE);
+        let array =
+            |argument: &'a Expr| argument.eval(current, evaluation)?.as_array().ok_or(WRONG_TYPE);
         match (self, arguments) {
             (Map, [each, list]) => {
-                heap.array(array(list)?.iter().map(|element| each.eval(element, heap)))
+                evaluation.array(array(list)?.iter().map(|element| each.eval(element, evaluation)))
             }
-            (Max | Min | Sort, [list]) => self.rank(array(list)?, &Expr::Current, heap),
-            (MaxBy | MinBy | SortBy, [list, key]) => self.rank(array(list)?, key, heap),
+            (Max | Min | Sort, [list]) => self.rank(array(list)?, &Expr::Current, evaluation),
+            (MaxBy | MinBy | SortBy, [list, key]) => self.rank(array(list)?, key, evaluation),
             _ => {
-                let values = arguments.iter().map(|argument| argument.eval(current, heap));
-                self.apply(&values.collect::<Result<SmallVec<[_; 2]>, _>>()?, heap)
+                let values = arguments.iter().map(|argument| argument.eval(current, evaluation));
+                self.apply(&values.collect::<Result<SmallVec<[_; 2]>, _>>()?, evaluation)
             }
         }
     }
 
     #[inline(never)]
-    fn apply<'a>(self, arguments: &[Value<'a>], heap: Heap<'a>) -> Computed<'a> {
+    fn apply<'a>(self, arguments: &[Value<'a>], evaluation: Evaluation<'a, '_>) -> Computed<'a> {
         use Value::{Array as List, Bool, Null, Number as Num, Object, String as Text};
-        let meter = heap.meter();
+        let meter = evaluation.meter();
         let scan = |text: &str| meter.charge(price::substring(text.len()));
         let whole = |n: Number, round: fn(f64) -> f64| match n {
             Number::Float(float) => {
@@ -143,9 +145,9 @@ impl Function {
             (Abs, &[Num(n)]) => Num(n.truncated().map_or(n, |n| Number::integer(n.abs()))),
             (Ceil, &[Num(n)]) => whole(n, f64::ceil),
             (Floor, &[Num(n)]) => whole(n, f64::floor),
-            (Sum, &[List(list)]) => sum(list, heap)?,
+            (Sum, &[List(list)]) => sum(list, evaluation)?,
             (Avg, &[List(list)]) => {
-                let total = sum(list, heap)?.as_number().filter(|_| list.len() > 0);
+                let total = sum(list, evaluation)?.as_number().filter(|_| list.len() > 0);
                 total.map_or(Null, |total| Value::float(total.to_f64() / list.len() as f64))
             }
             (Contains, &[List(list), wanted]) => {
@@ -164,41 +166,41 @@ impl Function {
             (Join, &[Text(glue), List(list)]) => {
                 let parts =
                     list.iter().flat_map(|part| [Ok(glue), part.as_str().ok_or(WRONG_TYPE)]);
-                heap.string(&heap.collect(parts.skip(1))?)?
+                evaluation.string(&evaluation.collect(parts.skip(1))?)?
             }
             (Keys, &[Object(object)]) => {
-                heap.array(object.distinct(meter)?.iter().map(|m| Ok(Text(m.0))))?
+                evaluation.array(object.distinct(meter)?.iter().map(|m| Ok(Text(m.0))))?
             }
-            (Values, &[object @ Object(_)]) => Expr::Values.eval(object, heap)?,
-            (Length, &[value]) => heap.size(value)?.ok_or(WRONG_TYPE)?,
-            (Merge, objects) if objects.iter().all(|object| object.kind() == Kind::Object) => heap
-                .object(
+            (Values, &[object @ Object(_)]) => Expr::Values.eval(object, evaluation)?,
+            (Length, &[value]) => evaluation.size(value)?.ok_or(WRONG_TYPE)?,
+            (Merge, objects) if objects.iter().all(|object| object.kind() == Kind::Object) => {
+                evaluation.object(
                     objects
                         .iter()
                         .filter_map(|object| object.as_object())
                         .flat_map(|o| o.iter())
                         .map(Ok),
-                )?,
+                )?
+            }
             (NotNull, values) => {
                 values.iter().copied().find(|value| !matches!(value, Null)).unwrap_or(Null)
             }
             (Reverse, &[Text(text)]) => {
                 meter.charge(price::characters(text.len()))?;
-                heap.string(&[&text.chars().rev().collect::<String>()])?
+                evaluation.string(&[&text.chars().rev().collect::<String>()])?
             }
-            (Reverse, &[List(list)]) => {
-                heap.array(heap.collect(list.iter().map(Ok))?.into_iter().rev().map(Ok))?
-            }
+            (Reverse, &[List(list)]) => evaluation
+                .array(evaluation.collect(list.iter().map(Ok))?.into_iter().rev().map(Ok))?,
             (ToArray, &[same @ List(_)])
             | (ToNumber, &[same @ Num(_)])
             | (ToString, &[same @ Text(_)]) => same,
-            (ToArray, &[value]) => heap.array([Ok(value)].into_iter())?,
+            (ToArray, &[value]) => evaluation.array([Ok(value)].into_iter())?,
             (ToNumber, &[Text(text)]) => {
                 meter.charge(price::cast(text.len()))?;
                 Number::parse(text).map_or(Null, Num)
             }
             (ToNumber, _) => Null,
-            (ToString, &[value]) => heap.string(&[&value.to_json(Repeats::Drop, meter)?])?,
+            (ToString, &[value]) => evaluation.string(&[&value.to_json(Repeats::Drop, meter)?])?,
             (Type, &[value]) => Text(value.kind().name()),
             _ => return Err(WRONG_TYPE),
         })
@@ -206,23 +208,28 @@ impl Function {
 
     /// Sorts by `key`, or picks an extreme. The keys are all numbers or all strings.
     #[inline(never)]
-    fn rank<'a>(self, list: Array<'a>, key: &'a Expr, heap: Heap<'a>) -> Computed<'a> {
-        let mut keyed =
-            heap.collect(list.iter().map(|element| Ok((key.eval(element, heap)?, element))))?;
+    fn rank<'a>(
+        self,
+        list: Array<'a>,
+        key: &'a Expr,
+        evaluation: Evaluation<'a, '_>,
+    ) -> Computed<'a> {
+        let mut keyed = evaluation
+            .collect(list.iter().map(|element| Ok((key.eval(element, evaluation)?, element))))?;
         if keyed.iter().any(|(key, _)| key.order(keyed[0].0).is_none()) {
             return Err(WRONG_TYPE);
         }
         let order =
             |a: &(Value, Value), b: &(Value, Value)| a.0.order(b.0).unwrap_or(Ordering::Equal);
         let one_pass: u64 = keyed.iter().map(|(key, _)| price::PAIR + key.cost()).sum();
-        heap.meter().charge(one_pass)?;
+        evaluation.meter().charge(one_pass)?;
         let extreme = match self {
             Min | MinBy => keyed.into_iter().min_by(order),
             Max | MaxBy => keyed.into_iter().min_by(|a, b| order(b, a)),
             _ => {
-                heap.meter().charge(one_pass * u64::from(keyed.len().max(1).ilog2()))?;
+                evaluation.meter().charge(one_pass * u64::from(keyed.len().max(1).ilog2()))?;
                 keyed.sort_by(order);
-                return heap.array(keyed.into_iter().map(|(_, element)| Ok(element)));
+                return evaluation.array(keyed.into_iter().map(|(_, element)| Ok(element)));
             }
         };
         Ok(extreme.map_or(Value::Null, |(_, element)| element))
@@ -230,8 +237,8 @@ impl Function {
 }
 
 /// Exact for as long as every term is an integer.
-fn sum<'a>(list: Array<'a>, heap: Heap<'a>) -> Computed<'a> {
-    heap.meter().charge(price::ELEMENT * list.len() as u64)?;
+fn sum<'a>(list: Array<'a>, evaluation: Evaluation<'a, '_>) -> Computed<'a> {
+    evaluation.meter().charge(price::ELEMENT * list.len() as u64)?;
     let (mut exact, mut rounded) = (Some(0), 0.0);
     for term in list.iter() {
         let term = term.as_number().ok_or(WRONG_TYPE)?;

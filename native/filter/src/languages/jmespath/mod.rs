@@ -5,7 +5,7 @@ mod compile;
 mod eval;
 mod functions;
 
-use crate::languages::expression::{Failure, Heap, Relation};
+use crate::languages::expression::{Evaluation, ExpressionError, Relation};
 use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
@@ -64,20 +64,23 @@ impl Query {
         self.root == Root::Body
     }
 
-    pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, Failure> {
+    pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
         self.search(content, |result| Ok(eval::is_true(result)))
     }
 
     pub fn search<R>(
         &self,
         content: &mut Content<'_>,
-        read: impl FnOnce(Value<'_>) -> Result<R, Failure>,
-    ) -> Result<R, Failure> {
+        read: impl FnOnce(Value<'_>) -> Result<R, ExpressionError>,
+    ) -> Result<R, ExpressionError> {
         let document = match *content.root(self.root)? {
             Value::String("") if self.root == Root::RoutingKey => Value::Null,
             document => document,
         };
-        read(self.expr.eval(document, Heap { arena: &Bump::new(), members: content.members })?)
+        read(
+            self.expr
+                .eval(document, Evaluation { arena: &Bump::new(), lookup: content.lookup() })?,
+        )
     }
 
     /// A JSON filter that holds whenever the query does.
@@ -142,7 +145,7 @@ pub fn search(query: &str, message: &dyn Message) -> Result<String, String> {
     let outcome = ask(message, Budget::default(), |content| {
         let meter = content.meter();
         match query.search(content, |result| Ok(result.to_json(Repeats::Drop, meter)?)) {
-            Err(Failure::Stopped(stop)) => Err(stop),
+            Err(ExpressionError::Stopped(stop)) => Err(stop),
             outcome => Ok(outcome.map_err(|failure| failure.to_string())),
         }
     });

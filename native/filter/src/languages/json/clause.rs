@@ -2,7 +2,7 @@
 
 use super::operator::{self, OPERATORS, Target};
 use super::text::{Json, Member, Shape};
-use super::{Compiler, SUBSCRIBER_KEYS, Scope, each};
+use super::{Compiler, SUBSCRIBER_KEYS, Scope, dotted, each};
 use crate::languages::predicate::Predicate;
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::message::PROPERTIES;
@@ -84,14 +84,14 @@ impl Compiler<'_> {
             }
             "$headers" => self.clause(value, Scope::Inside(Root::Headers)),
             "$properties" => self.clause(value, Scope::Inside(Root::Properties)),
-            "$routingKey" => self.field(&Target::new(Path::of(Root::RoutingKey, [])), value),
+            "$routingKey" => self.field(&self.target(Path::of(Root::RoutingKey, [])), value),
             "$elemMatch" if scope != Scope::Audience => {
-                self.operator(&Target::new(Path::of(scope.root(), [])), member, &[])
+                self.operator(&self.target(Path::of(scope.root(), [])), member, &[])
             }
             _ => {
                 let path =
                     path(&member.name, scope).map_err(|refusal| refusal.at(member.offset))?;
-                self.field(&Target::new(path), value)
+                self.field(&self.target(path), value)
             }
         }
     }
@@ -134,7 +134,7 @@ fn members(json: &Json) -> Result<&[Member], Refusal> {
 }
 
 fn path(text: &str, scope: Scope) -> Result<Path, Refusal> {
-    let path = Path::parse(scope.root(), text)?;
+    let path = dotted::parse(scope.root(), text)?;
     let first = path.keys[0].name.as_str();
     let name = excerpt(first);
     if text.starts_with('$') && is_reserved(first) {

@@ -1,6 +1,7 @@
 //! JSON filter text to a predicate.
 
 mod clause;
+mod dotted;
 mod operand;
 mod operator;
 pub(crate) mod text;
@@ -29,7 +30,7 @@ impl Scope {
     fn root(self) -> Root {
         match self {
             Self::Message => Root::Body,
-            Self::Audience => Root::Subject,
+            Self::Audience => Root::Nested,
             Self::Inside(root) => root,
         }
     }

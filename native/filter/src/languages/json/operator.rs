@@ -3,6 +3,7 @@
 use super::clause::is_reserved;
 use super::text::{Json, Member};
 use super::{Compiler, Scope, each, operand};
+use crate::interner::Interned;
 use crate::languages::pattern::Wildcard;
 use crate::languages::predicate::cast::{self, Cast};
 use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
@@ -39,8 +40,8 @@ pub(super) const OPERATORS: [&str; 26] = [
     "$asTime",
     "$asJson",
 ];
-/// The first of `OPERATORS` are those that go inside `$asNumber` and `$asTime`.
-const COMPARISONS: usize = 9;
+/// Those that go inside `$asNumber` and `$asTime`.
+const COMPARISONS: [&str; 9] = ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$not"];
 
 /// Whether an object under a field holds operators and not a literal. `$type` is also a common
 /// key of bodies, so among plain keys it counts only when it names a type.
@@ -62,20 +63,12 @@ fn names_only(members: &[Member]) -> bool {
 
 /// What operators are applied to.
 pub(super) struct Target {
-    path: Arc<Path>,
+    path: Interned<Path>,
     /// The `$asNumber` or `$asTime` that the operators stand in.
     cast: Option<Cast>,
 }
 
 impl Target {
-    pub fn new(path: Path) -> Self {
-        Self { path: Arc::new(path), cast: None }
-    }
-
-    fn itself(cast: Option<Cast>) -> Self {
-        Self { cast, ..Self::new(Path::of(Root::Itself, [])) }
-    }
-
     fn condition(&self, test: Test, negated: bool, offset: usize) -> Predicate {
         Predicate::Condition(Condition {
             path: self.path.clone(),
@@ -101,7 +94,7 @@ impl Target {
                     Some(key) if !self.path.keys.is_empty() => {
                         format!(
                             r#"use the path "{}""#,
-                            excerpt(&format!("{}.{}", self.path, key.name))
+                            excerpt(&format!("{}.{}", *self.path, key.name))
                         )
                     }
                     _ => "use $or or $elemMatch".into(),
@@ -138,6 +131,17 @@ impl Target {
 }
 
 impl Compiler<'_> {
+    pub(super) fn target(&self, path: Path) -> Target {
+        // An audience lasts for one message, whose publisher should not wait for the interner.
+        let is_audience = self.regexes.is_none();
+        let path = if is_audience { Interned::unshared(path) } else { Interned::new(path) };
+        Target { path, cast: None }
+    }
+
+    fn itself(&self, cast: Option<Cast>) -> Target {
+        Target { cast, ..self.target(Path::of(Root::Itself, [])) }
+    }
+
     pub(super) fn operators(
         &mut self,
         target: &Target,
@@ -160,7 +164,7 @@ impl Compiler<'_> {
         options: &[&Member],
     ) -> Result<Predicate, Refusal> {
         let (name, json) = (member.name.as_str(), &member.value);
-        let allowed = if target.cast.is_some() { &OPERATORS[..COMPARISONS] } else { &OPERATORS };
+        let allowed: &[_] = if target.cast.is_some() { &COMPARISONS } else { &OPERATORS };
         if !allowed.contains(&name) {
             return Err(unknown(name).at(member.offset));
         }
@@ -188,16 +192,12 @@ impl Compiler<'_> {
                 });
             }
             ("$elemMatch", Some(members)) if names_only(members) => {
-                (Cast::Elements, self.operators(&Target::itself(None), members))
+                (Cast::Elements, self.operators(&self.itself(None), members))
             }
-            ("$elemMatch", _) => {
-                (Cast::Containers, self.clause(json, Scope::Inside(Root::Subject)))
-            }
-            ("$asJson", _) => (Cast::Json, self.clause(json, Scope::Inside(Root::Subject))),
-            ("$asNumber", _) => {
-                (Cast::Number, self.field(&Target::itself(Some(Cast::Number)), json))
-            }
-            ("$asTime", _) => (Cast::Time, self.field(&Target::itself(Some(Cast::Time)), json)),
+            ("$elemMatch", _) => (Cast::Containers, self.clause(json, Scope::Inside(Root::Nested))),
+            ("$asJson", _) => (Cast::Json, self.clause(json, Scope::Inside(Root::Nested))),
+            ("$asNumber", _) => (Cast::Number, self.field(&self.itself(Some(Cast::Number)), json)),
+            ("$asTime", _) => (Cast::Time, self.field(&self.itself(Some(Cast::Time)), json)),
             _ => {
                 return self
                     .test(target, member, options)
@@ -251,7 +251,7 @@ impl Compiler<'_> {
                 let folded = Test::Equals(Literal::String(cast::fold(operand::string(json)?)));
                 Test::Within(
                     Cast::Folded,
-                    Box::new(Target::itself(None).condition(folded, false, json.offset)),
+                    Box::new(self.itself(None).condition(folded, false, json.offset)),
                 )
             }
             "$regex" => {

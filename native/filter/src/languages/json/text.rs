@@ -3,6 +3,7 @@
 use crate::languages::refusal::Refusal;
 use crate::limits;
 use crate::message::body::syntax_error;
+use crate::meter::Stop;
 use crate::value::{Kind, Literal, Number};
 use compact_str::CompactString;
 use serde::de::IgnoredAny;
@@ -116,14 +117,26 @@ impl Json {
     }
 }
 
-pub(crate) fn too_large() -> Refusal {
+impl Refusal {
+    /// For a table that could not even be converted, as `stop` says.
+    pub fn too_much(argument: &str, stop: Stop) -> Self {
+        if stop == Stop::TooDeep { too_deep() } else { too_large() }.of(argument)
+    }
+
+    /// For an argument with bytes that are not text. Replacing them would change the filter.
+    pub fn not_utf8(argument: &str) -> Self {
+        Self::new("it is not UTF-8", "encode the text as UTF-8").of(argument)
+    }
+}
+
+fn too_large() -> Refusal {
     Refusal::new(
         format!("over the limit of {} bytes", limits::FILTER_BYTES),
         "split it over several bindings",
     )
 }
 
-pub(crate) fn too_deep() -> Refusal {
+fn too_deep() -> Refusal {
     Refusal::new(format!("nested deeper than {} levels", limits::FILTER_DEPTH), "flatten it")
 }
 

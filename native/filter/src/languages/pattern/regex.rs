@@ -55,7 +55,7 @@ impl Regexes {
                 format!("the regexes compile to more than {} MiB", limits::REGEX_BYTES >> 20);
             Refusal::new(cause, r"repeat less, or use [a-z0-9_] in place of the Unicode \w")
         };
-        let (regex, bytes) = stack::with_room(|| {
+        let (regex, bytes) = stack::on_large_stack(|| {
             let mut parser = ast::parse::ParserBuilder::new();
             let tree = parser
                 .nest_limit(NESTING)

@@ -1,13 +1,12 @@
 //! Ways of seeing a field as something else. The evaluator and the index both go through here.
 
 use crate::message::Workspace;
-use crate::message::body::{Flaw, Parser};
+use crate::message::body::{BodyError, Parser};
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
-use crate::value::{Members, Number, Value};
+use crate::value::{Lookup, Number, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
-use simd_json::Tape;
 use std::net::IpAddr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,29 +60,29 @@ impl Cast {
         self,
         field: &Field<'_>,
         spreads: bool,
-        members: &Members,
-        test: &mut dyn FnMut(Value<'_>, &Members) -> Verdict,
+        lookup: &Lookup,
+        test: &mut dyn FnMut(Value<'_>, &Lookup) -> Verdict,
     ) -> Verdict {
-        let meter = members.meter;
+        let meter = lookup.meter;
         if let Self::Elements | Self::Containers = self {
             return any_charged(meter, field.values(), |value| {
                 let elements = value.as_array().into_iter().flat_map(|array| array.iter());
                 any_charged(meter, elements, |element| {
-                    Ok((self == Self::Elements || !element.is_scalar()) && test(element, members)?)
+                    Ok((self == Self::Elements || !element.is_scalar()) && test(element, lookup)?)
                 })
             });
         }
         any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
-            (Self::Number, Value::Number(_)) => test(candidate, members),
+            (Self::Number, Value::Number(_)) => test(candidate, lookup),
             (Self::Json, Value::String(text)) => {
                 meter.memory.scoped(|| embedded(text, meter, test))
             }
             (_, Value::String(text)) => {
                 meter.charge(price::cast(text.len()))?;
                 match self {
-                    Self::Number => Number::parse(text).map(|n| test(Value::Number(n), members)),
-                    Self::Time => instant(text).map(|time| test(Value::String(&time), members)),
-                    _ => Some(test(Value::String(&fold(text)), members)),
+                    Self::Number => Number::parse(text).map(|n| test(Value::Number(n), lookup)),
+                    Self::Time => instant(text).map(|time| test(Value::String(&time), lookup)),
+                    _ => Some(test(Value::String(&fold(text)), lookup)),
                 }
                 .unwrap_or(Ok(false))
             }
@@ -96,14 +95,13 @@ impl Cast {
 fn embedded(
     text: &str,
     meter: &Meter,
-    test: &mut dyn FnMut(Value<'_>, &Members) -> Verdict,
+    test: &mut dyn FnMut(Value<'_>, &Lookup) -> Verdict,
 ) -> Verdict {
     let arena = Bump::new();
-    let mut tape = Tape(Vec::new());
-    match Parser::read_embedded(text, Workspace { arena: &arena, meter }, &mut tape) {
-        Ok(()) => test(Value::on_tape(&tape.0), &Members::new(meter)),
-        Err(Flaw::Stopped(stop)) => Err(stop),
-        Err(Flaw::TooDeep(_)) => Err(Stop::TooDeep),
+    match Parser::read_embedded(text, Workspace { arena: &arena, meter }) {
+        Ok(document) => test(document.tape().value(), &Lookup::on(document.tape(), meter)),
+        Err(BodyError::Stopped(stop)) => Err(stop),
+        Err(BodyError::TooDeep(_)) => Err(Stop::TooDeep),
         Err(_) => Ok(false),
     }
 }

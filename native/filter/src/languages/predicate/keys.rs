@@ -2,8 +2,9 @@
 //! least one sequence. Leaving a key out is always safe; it only adds candidates.
 
 use super::probe::{Probe, Reading, network_hash};
-use crate::index::intervals::{Bound, Interval};
+use crate::interner::Interned;
 use crate::languages::predicate::cast::Cast;
+use crate::languages::predicate::interval::{Bound, Interval};
 use crate::languages::predicate::{Condition, Predicate, Test};
 use crate::message::path::Path;
 use crate::meter::Meter;
@@ -19,7 +20,7 @@ const LONGEST_WHEN_WIDE: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key {
-    pub probe: Arc<Probe>,
+    pub probe: Interned<Probe>,
     pub wanted: Wanted,
 }
 
@@ -30,9 +31,9 @@ pub(crate) enum Wanted {
 }
 
 /// With no sequence, nothing matches. With one that is empty, anything may.
-pub(crate) type Sequences = Vec<Vec<Key>>;
+pub(crate) type Alternatives = Vec<Vec<Key>>;
 
-pub(crate) fn sequences(predicate: &Predicate) -> Sequences {
+pub(crate) fn sequences(predicate: &Predicate) -> Alternatives {
     let mut sequences = derive(predicate, None);
     for sequence in &mut sequences {
         sequence.sort();
@@ -47,45 +48,43 @@ pub(crate) fn sequences(predicate: &Predicate) -> Sequences {
 #[derive(Clone, Copy)]
 struct Inside<'a> {
     cast: Cast,
-    path: &'a Arc<Path>,
+    path: &'a Interned<Path>,
     outer: Option<&'a Inside<'a>>,
 }
 
 fn probe<'a>(
     reading: Reading,
-    mut path: &'a Arc<Path>,
+    mut path: &'a Interned<Path>,
     mut inside: Option<&Inside<'a>>,
-) -> Arc<Probe> {
+) -> Interned<Probe> {
     let mut casts = Vec::new();
     while let Some(level) = inside {
         casts.insert(0, (level.cast, path.clone()));
         (path, inside) = (level.path, level.outer);
     }
-    Arc::new(Probe { reading, path: path.clone(), casts })
+    Interned::unshared(Probe { reading, path: path.clone(), casts })
 }
 
-fn anything() -> Sequences {
+fn anything() -> Alternatives {
     vec![Vec::new()]
 }
 
-fn derive(predicate: &Predicate, inside: Option<&Inside<'_>>) -> Sequences {
+fn derive(predicate: &Predicate, inside: Option<&Inside<'_>>) -> Alternatives {
     match predicate {
         Predicate::Condition(condition) if !condition.negated => of_condition(condition, inside),
         Predicate::All(parts) => conjunction(parts, inside),
         Predicate::Any(parts) => alternatives(parts.iter().map(|part| derive(part, inside))),
-        Predicate::Jmespath(query) => derive(&query.implies(), inside),
-        Predicate::Cel(program) => derive(&program.implies(), inside),
         // Not `a < 5` is not `a >= 5`: `a` may be missing, or a string.
         Predicate::Condition(_) | Predicate::Not(_) => anything(),
     }
 }
 
-fn alternatives(parts: impl Iterator<Item = Sequences>) -> Sequences {
-    let all: Sequences = parts.flatten().collect();
+fn alternatives(parts: impl Iterator<Item = Alternatives>) -> Alternatives {
+    let all: Alternatives = parts.flatten().collect();
     if all.iter().any(Vec::is_empty) { anything() } else { all }
 }
 
-fn conjunction(parts: &[Predicate], inside: Option<&Inside<'_>>) -> Sequences {
+fn conjunction(parts: &[Predicate], inside: Option<&Inside<'_>>) -> Alternatives {
     let (mut members, mut ranges) = (Vec::new(), Vec::new());
     for part in parts {
         match range(part, inside) {
@@ -110,12 +109,12 @@ fn conjunction(parts: &[Predicate], inside: Option<&Inside<'_>>) -> Sequences {
     combine(members)
 }
 
-fn combine(mut members: Vec<Sequences>) -> Sequences {
+fn combine(mut members: Vec<Alternatives>) -> Alternatives {
     if members.iter().any(Vec::is_empty) {
         return Vec::new();
     }
     members.sort_by_key(|member| std::cmp::Reverse(member.len()));
-    let longest = |sequences: &Sequences| sequences.iter().map(Vec::len).max().unwrap_or(0);
+    let longest = |sequences: &Alternatives| sequences.iter().map(Vec::len).max().unwrap_or(0);
     let mut members = members.into_iter();
     let mut combined = members.next().unwrap_or_else(anything);
     let room = combined.len().max(COMBINATIONS);
@@ -134,14 +133,20 @@ fn combine(mut members: Vec<Sequences>) -> Sequences {
     combined
 }
 
-fn range(predicate: &Predicate, inside: Option<&Inside<'_>>) -> Option<(Arc<Probe>, Interval)> {
+fn range(
+    predicate: &Predicate,
+    inside: Option<&Inside<'_>>,
+) -> Option<(Interned<Probe>, Interval)> {
     match predicate {
         Predicate::Condition(condition) if !condition.negated => bounded(condition, inside),
         _ => None,
     }
 }
 
-fn bounded(condition: &Condition, inside: Option<&Inside<'_>>) -> Option<(Arc<Probe>, Interval)> {
+fn bounded(
+    condition: &Condition,
+    inside: Option<&Inside<'_>>,
+) -> Option<(Interned<Probe>, Interval)> {
     let Test::Compare(order, bound) = &condition.test else { return None };
     let (reading, bound) = (Reading::ordering(bound.value())?, Bound::of(bound.value()));
     let (low, high) =
@@ -149,26 +154,26 @@ fn bounded(condition: &Condition, inside: Option<&Inside<'_>>) -> Option<(Arc<Pr
     Some((probe(reading, &condition.path, inside), Interval { low, high }))
 }
 
-fn overlap((probe, interval): (Arc<Probe>, Interval)) -> Sequences {
+fn overlap((probe, interval): (Interned<Probe>, Interval)) -> Alternatives {
     vec![vec![Key { probe, wanted: Wanted::Overlap(Arc::new(interval)) }]]
 }
 
-fn of_condition(condition: &Condition, inside: Option<&Inside<'_>>) -> Sequences {
+fn of_condition(condition: &Condition, inside: Option<&Inside<'_>>) -> Alternatives {
     let path = &condition.path;
     let hashed = |reading, hash| {
         vec![vec![Key { probe: probe(reading, path, inside), wanted: Wanted::Hash(hash) }]]
     };
     // Null has no hash, which is right: it also matches a missing field.
-    let like =
+    let keyed =
         |reading: Reading, value: Value<'_>| match reading.hash_of(&value, &Meter::new(u64::MAX)) {
             Ok(Some(hash)) => hashed(reading, hash),
             _ => anything(),
         };
     let affix = |reading: fn(usize) -> Reading, text: &str| match text {
         "" => anything(),
-        _ => like(reading(text.len()), Value::String(text)),
+        _ => keyed(reading(text.len()), Value::String(text)),
     };
-    let equal = |literal: &Literal| like(Reading::Value, literal.value());
+    let equal = |literal: &Literal| keyed(Reading::Value, literal.value());
     match &condition.test {
         Test::Equals(literal) => equal(literal),
         Test::In(choices) => {

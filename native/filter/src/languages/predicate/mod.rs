@@ -1,14 +1,15 @@
-//! The one representation of a filter: plain data, which can be evaluated, indexed and explained.
+//! A JSON filter, compiled: plain data, which can be evaluated, indexed and explained.
 
 pub(crate) mod cast;
 pub(crate) mod eval;
+pub(crate) mod interval;
 pub(crate) mod keys;
 pub(crate) mod probe;
 pub(crate) mod sequences;
 
+use crate::interner::Interned;
 use crate::languages::pattern::{Regex, Wildcard};
 use crate::languages::predicate::cast::Cast;
-use crate::languages::{cel, jmespath};
 use crate::message::path::Path;
 use crate::meter::{Meter, Verdict, any_charged, price};
 use crate::value::{Literal, Value};
@@ -22,14 +23,12 @@ pub(crate) enum Predicate {
     All(Box<[Predicate]>),
     Any(Box<[Predicate]>),
     Not(Box<Predicate>),
-    Jmespath(Arc<jmespath::Query>),
-    Cel(Arc<cel::Program>),
 }
 
 /// One test of one field.
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
-    pub path: Arc<Path>,
+    pub path: Interned<Path>,
     pub test: Test,
     pub negated: bool,
     /// Where the literal or the operator stands in the filter's text.
@@ -128,7 +127,7 @@ impl Predicate {
 
     /// A condition that has no text of its own.
     pub fn implied(path: Path, test: Test) -> Self {
-        Self::Condition(Condition { path: Arc::new(path), test, negated: false, offset: 0 })
+        Self::Condition(Condition { path: Interned::new(path), test, negated: false, offset: 0 })
     }
 
     pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
@@ -159,25 +158,8 @@ impl Predicate {
 
     /// Reads the first condition, only to bring it into the processor's cache.
     #[inline]
-    pub fn touch(&self) -> usize {
+    pub fn prefetch(&self) -> usize {
         let first = if let Self::All(parts) = self { parts.first() } else { Some(self) };
         if let Some(Self::Condition(condition)) = first { condition.offset as usize } else { 0 }
-    }
-
-    /// Visits every condition, those inside casts included.
-    pub fn each_condition(&mut self, visit: &mut impl FnMut(&mut Condition)) {
-        match self {
-            Self::All(parts) | Self::Any(parts) => {
-                parts.iter_mut().for_each(|p| p.each_condition(visit))
-            }
-            Self::Not(inner) => inner.each_condition(visit),
-            Self::Condition(condition) => {
-                visit(condition);
-                if let Test::Within(_, inner) = &mut condition.test {
-                    inner.each_condition(visit);
-                }
-            }
-            Self::Jmespath(_) | Self::Cel(_) => {}
-        }
     }
 }

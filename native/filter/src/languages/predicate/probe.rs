@@ -1,14 +1,14 @@
 //! A probe is a way to read lookup keys out of a message.
 
-use crate::index::intervals::{Bound, Interval};
+use crate::interner::{Intern, Interned, Interner};
 use crate::languages::predicate::cast::{self, Cast, any_candidate};
+use crate::languages::predicate::interval::{Bound, Interval};
 use crate::message::path::{Field, Path};
 use crate::meter::{Meter, Stop, Verdict, price};
-use crate::value::{Members, Value, hash};
+use crate::value::{Lookup, Value, hash};
 use ipnet::IpNet;
 use smallvec::SmallVec;
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 /// What is taken from each candidate. The order is that of likely selectivity, in which a
 /// filter's keys are sorted.
@@ -28,9 +28,16 @@ pub(crate) enum Reading {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Probe {
     pub reading: Reading,
-    pub path: Arc<Path>,
+    pub path: Interned<Path>,
     /// Each cast is applied to the field so far, and its path followed in what that gives.
-    pub casts: Vec<(Cast, Arc<Path>)>,
+    pub casts: Vec<(Cast, Interned<Path>)>,
+}
+
+impl Intern for Probe {
+    fn interner() -> &'static Interner<Self> {
+        static ALL: Interner<Probe> = Interner::new();
+        &ALL
+    }
 }
 
 /// What a probe read: hashes or intervals, as its reading has it. Sorted and disjoint.
@@ -78,9 +85,9 @@ pub(crate) fn network_hash(network: IpNet) -> u64 {
 }
 
 impl Probe {
-    pub fn read(&self, field: &Field<'_>, members: &Members) -> Result<Readout, Stop> {
+    pub fn read(&self, field: &Field<'_>, lookup: &Lookup) -> Result<Readout, Stop> {
         let mut readout = Readout::default();
-        self.gather(field, &self.path, &self.casts, members, &mut readout)?;
+        self.gather(field, &self.path, &self.casts, lookup, &mut readout)?;
         readout.hashes.sort_unstable();
         readout.hashes.dedup();
         Interval::merge(&mut readout.spans);
@@ -92,14 +99,14 @@ impl Probe {
         &self,
         field: &Field<'_>,
         path: &Path,
-        casts: &[(Cast, Arc<Path>)],
-        members: &Members,
+        casts: &[(Cast, Interned<Path>)],
+        lookup: &Lookup,
         readout: &mut Readout,
     ) -> Verdict {
-        let meter = members.meter;
+        let meter = lookup.meter;
         if let [(cast, inner), rest @ ..] = casts {
-            return cast.any(field, path.spreads(), members, &mut |value, members| {
-                self.gather(&inner.reach(value, members)?, inner, rest, members, readout)
+            return cast.any(field, path.spreads(), lookup, &mut |value, lookup| {
+                self.gather(&inner.reach(value, lookup)?, inner, rest, lookup, readout)
             });
         }
         // Two bounds may be met by different candidates, so the whole span counts.

@@ -1,30 +1,20 @@
-//! Where one filter is filed.
+//! The keys of one filter, packed to be kept.
 
+use super::Predicate;
 use super::keys::{self, Key};
 use super::probe::Probe;
-use crate::interner::Interner;
-use crate::languages::predicate::Predicate;
-use crate::message::path::Path;
+use crate::interner::Interned;
 use smallvec::SmallVec;
-use std::sync::Arc;
-
-/// Filters share their paths and probes, which saves memory and lets a message's fields be
-/// cached by address.
-#[derive(Default)]
-pub(crate) struct Shared {
-    pub paths: Interner<Path>,
-    probes: Interner<Probe>,
-}
 
 /// The sequences of keys of a filter, end to end.
 #[derive(Clone)]
-pub(crate) struct Filing {
+pub(crate) struct Sequences {
     keys: Box<[Key]>,
     ends: SmallVec<[u32; 4]>,
 }
 
-impl Filing {
-    pub fn of(predicate: &Predicate, shared: &mut Shared) -> Self {
+impl Sequences {
+    pub fn of(predicate: &Predicate) -> Self {
         let sequences = keys::sequences(predicate);
         let (mut keys, mut ends) =
             (Vec::with_capacity(sequences.iter().map(Vec::len).sum()), SmallVec::new());
@@ -33,15 +23,14 @@ impl Filing {
             ends.push(keys.len() as u32);
         }
         for key in &mut keys {
-            shared.paths.share(&mut Arc::make_mut(&mut key.probe).path);
-            shared.probes.share(&mut key.probe);
+            key.probe = Interned::new(Probe::clone(&key.probe));
         }
         Self { keys: keys.into(), ends }
     }
 
     /// How many sequences there are, each of which can propose the filter.
     #[inline]
-    pub fn alternatives(&self) -> u32 {
+    pub fn count(&self) -> u32 {
         self.ends.len() as u32
     }
 

@@ -1,6 +1,6 @@
 //! What MessagePack and CBOR share: a stream of tokens is written to the tape that JSON would give.
 
-use super::Flaw;
+use super::BodyError;
 use crate::limits;
 use crate::message::Workspace;
 use crate::meter::price;
@@ -19,79 +19,85 @@ pub(super) enum Token<'m> {
     End,
 }
 
-pub(super) trait Format {
+pub(super) trait Tokenizer {
     const NAME: &str;
 
     /// Takes one token off the front of `input`, unless it is malformed.
     fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>>;
 }
 
-pub(super) fn read<'m, F: Format>(
+pub(super) fn read<'m, F: Tokenizer>(
     bytes: &'m [u8],
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
-) -> Result<(), Flaw<'m>> {
+) -> Result<(), BodyError<'m>> {
     workspace.charge(price::parse_binary(bytes.len()))?;
     super::reserve(workspace.meter, bytes.len(), MEMORY_PER_BYTE)?;
     tape.0.clear();
     // Growing would copy the tape, and pages that stay untouched cost nothing.
     tape.0.reserve(bytes.len());
-    let mut writer = Writer { input: bytes, workspace, nodes: &mut tape.0 };
-    match writer.value::<F>(limits::VALUE_DEPTH) {
-        Ok(()) if writer.input.is_empty() => Ok(()),
-        Err(Break::TooDeep) => Err(Flaw::TooDeep(limits::VALUE_DEPTH)),
-        _ => Err(Flaw::Binary(F::NAME, bytes.len() - writer.input.len())),
-    }
-}
-
-#[derive(PartialEq)]
-enum Break {
-    Malformed,
-    TooDeep,
-    /// An `End` stood where a value could.
-    End,
+    let mut writer = Writer { len: bytes.len(), input: bytes, workspace, nodes: &mut tape.0 };
+    let first = writer.token::<F>()?;
+    writer.value::<F>(first, limits::VALUE_DEPTH)?;
+    if writer.input.is_empty() { Ok(()) } else { Err(writer.malformed::<F>()) }
 }
 
 struct Writer<'w, 'm> {
+    /// Of the whole body, of which `input` is the rest.
+    len: usize,
     input: &'m [u8],
     workspace: Workspace<'m>,
     nodes: &'w mut Vec<Node<'m>>,
 }
 
 impl<'m> Writer<'_, 'm> {
+    fn malformed<F: Tokenizer>(&self) -> BodyError<'m> {
+        BodyError::Binary(F::NAME, self.len - self.input.len())
+    }
+
     #[inline]
-    fn value<F: Format>(&mut self, levels: usize) -> Result<(), Break> {
-        match F::token(&mut self.input, self.workspace).ok_or(Break::Malformed)? {
+    fn token<F: Tokenizer>(&mut self) -> Result<Token<'m>, BodyError<'m>> {
+        F::token(&mut self.input, self.workspace).ok_or_else(|| self.malformed::<F>())
+    }
+
+    /// Writes the value that starts with `first`.
+    #[inline]
+    fn value<F: Tokenizer>(
+        &mut self,
+        first: Token<'m>,
+        levels: usize,
+    ) -> Result<(), BodyError<'m>> {
+        match first {
             Token::Scalar(scalar) => {
                 self.nodes.push(node(scalar));
                 Ok(())
             }
             Token::Array(items) => self.container::<F>(items, false, levels),
             Token::Map(items) => self.container::<F>(items, true, levels),
-            Token::End => Err(Break::End),
+            Token::End => Err(self.malformed::<F>()),
         }
     }
 
     #[inline(never)]
-    fn container<F: Format>(
+    fn container<F: Tokenizer>(
         &mut self,
         items: Option<usize>,
         keyed: bool,
         levels: usize,
-    ) -> Result<(), Break> {
-        let levels = levels.checked_sub(1).ok_or(Break::TooDeep)?;
-        let malformed = |broken| if broken == Break::End { Break::Malformed } else { broken };
+    ) -> Result<(), BodyError<'m>> {
+        let levels = levels.checked_sub(1).ok_or(BodyError::TooDeep(limits::VALUE_DEPTH))?;
         let start = self.nodes.len();
         self.nodes.push(node(Value::Null));
         let mut len = 0;
         for _ in 0..items.unwrap_or(usize::MAX) {
             let item = self.nodes.len();
-            match self.value::<F>(levels) {
-                Err(Break::End) if items.is_none() => break,
-                other => other.map_err(malformed)?,
+            match self.token::<F>()? {
+                Token::End if items.is_none() => break,
+                first => self.value::<F>(first, levels)?,
             }
             if keyed {
-                self.value::<F>(levels).map_err(malformed)?;
+                let first = self.token::<F>()?;
+                self.value::<F>(first, levels)?;
                 let Some(key) = self.key(item) else {
                     self.nodes.truncate(item);
                     continue;

@@ -1,13 +1,13 @@
 //! CBOR tokens.
 
-use super::binary::{Format, Token};
+use super::binary::{Token, Tokenizer};
 use crate::message::Workspace;
 use crate::value::{Number, Value};
 use ciborium_ll::{Decoder, Header, simple};
 
 pub(super) struct Cbor;
 
-impl Format for Cbor {
+impl Tokenizer for Cbor {
     const NAME: &str = "CBOR";
 
     #[inline]

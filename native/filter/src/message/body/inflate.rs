@@ -1,6 +1,6 @@
 //! gzip and deflate, with the size limit applied on the way.
 
-use super::Flaw;
+use super::BodyError;
 use crate::message::Workspace;
 use crate::meter::price;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
@@ -14,7 +14,7 @@ pub(super) fn inflate<'m>(
     content_encoding: &[u8],
     limit: usize,
     workspace: Workspace<'m>,
-) -> Result<&'m [u8], Flaw<'m>> {
+) -> Result<&'m [u8], BodyError<'m>> {
     for name in content_encoding.split(|b| b",:; \t".contains(b)) {
         if name.eq_ignore_ascii_case(b"gzip") || name.eq_ignore_ascii_case(b"x-gzip") {
             workspace.charge(price::inflate(bytes.len()))?;
@@ -24,7 +24,7 @@ pub(super) fn inflate<'m>(
             workspace.charge(price::inflate(bytes.len()))?;
             let mut rest = bytes;
             let inflated = drain(ZlibDecoder::new(&mut rest), limit, workspace)?;
-            return if rest.is_empty() { Ok(inflated) } else { Err(Flaw::Compression) };
+            return if rest.is_empty() { Ok(inflated) } else { Err(BodyError::Compression) };
         }
     }
     Ok(bytes)
@@ -34,14 +34,14 @@ fn drain<'m>(
     mut decoder: impl Read,
     limit: usize,
     workspace: Workspace<'m>,
-) -> Result<&'m [u8], Flaw<'m>> {
+) -> Result<&'m [u8], BodyError<'m>> {
     let mut inflated = Vec::new();
     loop {
         workspace.charge(price::copy(CHUNK))?;
         let mut chunk = decoder.by_ref().take(CHUNK as u64);
-        let read = chunk.read_to_end(&mut inflated).or(Err(Flaw::Compression))?;
+        let read = chunk.read_to_end(&mut inflated).or(Err(BodyError::Compression))?;
         if inflated.len() > limit {
-            return Err(Flaw::TooLarge(limit));
+            return Err(BodyError::TooLarge(limit));
         }
         if read < CHUNK {
             return Ok(workspace.keep(&inflated));

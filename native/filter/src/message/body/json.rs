@@ -1,6 +1,6 @@
 //! JSON text to a tape.
 
-use super::{Flaw, Unreadable, repair};
+use super::{BodyError, Unreadable, repair};
 use crate::limits;
 use crate::message::Workspace;
 use crate::meter::price;
@@ -15,7 +15,7 @@ pub(super) fn read<'m>(
     buffers: &mut Buffers,
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
-) -> Result<(), Flaw<'m>> {
+) -> Result<(), BodyError<'m>> {
     let mut outcome = parse(text, buffers, workspace, tape);
     if outcome.is_err() {
         workspace.charge(price::repair_json(text.len()))?;
@@ -24,8 +24,8 @@ pub(super) fn read<'m>(
         }
     }
     outcome.map_err(|error| match error.error() {
-        ErrorType::DepthLimitExceeded => Flaw::TooDeep(limits::JSON_DEPTH),
-        _ => Flaw::Json(text),
+        ErrorType::DepthLimitExceeded => BodyError::TooDeep(limits::JSON_DEPTH),
+        _ => BodyError::Json(text),
     })
 }
 

@@ -1,4 +1,4 @@
-//! Bytes to a document. Only this module knows the parser, the encodings and the binary formats.
+//! Bytes to a document. Only this module knows the encodings, the formats and their parsers.
 
 mod binary;
 mod cbor;
@@ -11,9 +11,10 @@ pub(crate) use json::syntax_error;
 
 use crate::limits;
 use crate::message::{Body, Message, Workspace};
-use crate::meter::{Budget, Meter, Stop, price};
+use crate::meter::{Meter, Stop, price};
+use crate::value::Tape;
 use serde::Serialize;
-use simd_json::{Buffers, Tape};
+use simd_json::{Buffers, Node};
 use std::fmt;
 
 /// Why a body cannot be read. It never quotes the body.
@@ -32,9 +33,9 @@ impl fmt::Display for Unreadable {
     }
 }
 
-/// What went wrong, as far as it is known without further work.
+/// Why there is no document, as far as that is known without the work of describing it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Flaw<'m> {
+pub(crate) enum BodyError<'m> {
     Stopped(Stop),
     TooLarge(usize),
     TooDeep(usize),
@@ -45,13 +46,13 @@ pub(crate) enum Flaw<'m> {
     Binary(&'static str, usize),
 }
 
-impl From<Stop> for Flaw<'_> {
+impl From<Stop> for BodyError<'_> {
     fn from(stop: Stop) -> Self {
         Self::Stopped(stop)
     }
 }
 
-impl Flaw<'_> {
+impl BodyError<'_> {
     pub fn describe(self) -> Unreadable {
         let (cause, offset) = match self {
             Self::Stopped(stop) => (stop.to_string(), None),
@@ -66,12 +67,24 @@ impl Flaw<'_> {
     }
 }
 
-/// The parser's reusable memory.
-pub(crate) struct Parser(Buffers);
+/// A parsed body.
+pub(crate) struct Document<'m>(simd_json::Tape<'m>);
+
+impl Document<'_> {
+    pub fn tape(&self) -> Tape<'_> {
+        Tape::new(&self.0.0)
+    }
+}
+
+/// The memory that parsing reuses.
+pub(crate) struct Parser {
+    buffers: Buffers,
+    nodes: Vec<Node<'static>>,
+}
 
 impl Default for Parser {
     fn default() -> Self {
-        Self(Buffers::with_max_depth(0, limits::JSON_DEPTH))
+        Self { buffers: Buffers::with_max_depth(0, limits::JSON_DEPTH), nodes: Vec::new() }
     }
 }
 
@@ -79,36 +92,49 @@ impl Parser {
     pub fn read<'m>(
         &mut self,
         message: &'m dyn Message,
-        budget: Budget,
+        max_body_size: usize,
         workspace: Workspace<'m>,
-        tape: &mut Tape<'m>,
-    ) -> Result<(), Flaw<'m>> {
+    ) -> Result<Document<'m>, BodyError<'m>> {
         let Body { bytes, content_type, content_encoding } = message.body(workspace)?;
-        let bytes = inflate::inflate(bytes, content_encoding, budget.max_body_size, workspace)?;
-        if bytes.len() > budget.max_body_size {
-            return Err(Flaw::TooLarge(budget.max_body_size));
+        let bytes = inflate::inflate(bytes, content_encoding, max_body_size, workspace)?;
+        if bytes.len() > max_body_size {
+            return Err(BodyError::TooLarge(max_body_size));
         }
+        let mut tape = simd_json::Tape(std::mem::take(&mut self.nodes));
         match Format::of(content_type) {
-            Format::MessagePack => binary::read::<msgpack::MessagePack>(bytes, workspace, tape),
-            Format::Cbor => binary::read::<cbor::Cbor>(bytes, workspace, tape),
+            Format::MessagePack => {
+                binary::read::<msgpack::MessagePack>(bytes, workspace, &mut tape)?
+            }
+            Format::Cbor => binary::read::<cbor::Cbor>(bytes, workspace, &mut tape)?,
             Format::Json => {
                 workspace.charge(price::parse_json(bytes.len()))?;
                 reserve(workspace.meter, bytes.len(), json::MEMORY_PER_BYTE)?;
                 let text = workspace.keep_text(encoding_rs::UTF_8.decode(bytes).0);
-                json::read(text, &mut self.0, workspace, tape)
+                json::read(text, &mut self.buffers, workspace, &mut tape)?;
             }
         }
+        Ok(Document(tape))
     }
 
     /// Reads JSON that one binding found in a string, at that binding's expense.
     pub fn read_embedded<'m>(
         text: &'m str,
         workspace: Workspace<'m>,
-        tape: &mut Tape<'m>,
-    ) -> Result<(), Flaw<'m>> {
+    ) -> Result<Document<'m>, BodyError<'m>> {
         workspace.meter.charge(price::embedded_json(text.len()))?;
         reserve(workspace.meter, text.len(), json::MEMORY_PER_BYTE)?;
-        json::read(text, &mut Self::default().0, workspace, tape)
+        let mut tape = simd_json::Tape(Vec::new());
+        json::read(text, &mut Self::default().buffers, workspace, &mut tape)?;
+        Ok(Document(tape))
+    }
+
+    /// Keeps a document's memory for the next one.
+    pub fn recycle(&mut self, document: Document<'_>) {
+        self.nodes = document.0.reset().0;
+    }
+
+    pub fn tape_bytes(&self) -> usize {
+        self.nodes.capacity() * size_of::<Node>()
     }
 }
 

@@ -1,13 +1,13 @@
 //! MessagePack tokens.
 
-use super::binary::{Format, Token};
+use super::binary::{Token, Tokenizer};
 use crate::message::Workspace;
 use crate::value::{Number, Value};
 use rmp::{Marker, decode};
 
 pub(super) struct MessagePack;
 
-impl Format for MessagePack {
+impl Tokenizer for MessagePack {
     const NAME: &str = "MessagePack";
 
     #[inline]

@@ -1,0 +1,48 @@
+//! Conditions and values, short enough to stand in a sentence.
+
+use crate::filter::Filter;
+use crate::languages::Language;
+use crate::languages::json::text::value_at;
+use crate::languages::predicate::Condition;
+use crate::message::path::Root;
+use crate::value::Value;
+
+/// A condition as its author wrote it: `total: {"$gt": 100}`.
+pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
+    let text = &filter.text(Language::Json)[condition.offset as usize..];
+    let first = value_at(text, 0);
+    let test = match text[first.len()..].trim_start().strip_prefix(':') {
+        Some(operand) => format!("{{{first}: {}}}", clip(value_at(operand.trim_start(), 0))),
+        None => clip(first),
+    };
+    match (condition.path.root, &*condition.path.keys) {
+        (Root::Body, []) => test,
+        _ => format!("{}: {test}", clip(&condition.path.to_string())),
+    }
+}
+
+pub(super) fn clip(text: &str) -> String {
+    const BYTES: usize = 120;
+    if text.len() <= BYTES {
+        text.into()
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(BYTES)])
+    }
+}
+
+/// A value in a few words, however large it is.
+pub(super) fn show(value: Value<'_>) -> String {
+    let plural = |count| if count == 1 { "" } else { "s" };
+    match value {
+        Value::Null => "null".into(),
+        Value::Bool(b) => b.to_string(),
+        Value::Number(number) => format!("the number {number}"),
+        Value::String(text) => format!("the string {}", serde_json::Value::from(clip(text))),
+        Value::Array(array) => {
+            format!("an array of {} element{}", array.len(), plural(array.len()))
+        }
+        Value::Object(object) => {
+            format!("an object of {} member{}", object.len(), plural(object.len()))
+        }
+    }
+}
