@@ -102,7 +102,7 @@ impl<'m> Converter<'m> {
     }
 }
 
-/// Gives `read` the `x-json-` arguments of a binding or an exchange.
+/// Gives `read` the `x-json-` arguments of a binding or an resource.
 pub fn with_arguments<R>(
     table: Term<'_>,
     read: impl FnOnce(&[(&str, Value<'_>)]) -> Result<R, Refusal>,

@@ -1,10 +1,10 @@
-//! The NIFs that check arguments and change an exchange.
+//! The NIFs that check arguments and change an resource.
 //!
 //! They run on I/O schedulers, because huge bodies can fill the CPU ones. A hint would time out
 //! behind those, and a check would hold up Mnesia's transactions.
 
 use crate::amqp::with_arguments;
-use crate::{Exchange, Target, atoms};
+use crate::{Payload, RouterResource, atoms};
 use json_filter::{Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
 
@@ -40,24 +40,24 @@ fn check_binding<'a>(env: Env<'a>, arguments: Term<'a>, exchange_arguments: Term
 }
 
 #[rustler::nif(schedule = "DirtyIo")]
-fn new(exchange_arguments: Term<'_>, max_body_size: usize) -> ResourceArc<Exchange> {
+fn new(exchange_arguments: Term<'_>, max_body_size: usize) -> ResourceArc<RouterResource> {
     let router = Router::new(with_arguments(exchange_arguments, has_audiences) == Ok(true));
-    ResourceArc::new(Exchange { router, max_body_size })
+    ResourceArc::new(RouterResource { router, max_body_size })
 }
 
 #[rustler::nif(schedule = "DirtyIo")]
 fn update<'a>(
     env: Env<'a>,
-    exchange: ResourceArc<Exchange>,
+    resource: ResourceArc<RouterResource>,
     binds: Vec<(u64, Atom, Binary<'a>, Term<'a>)>,
     unbinds: Vec<u64>,
 ) -> Vec<(u64, Term<'a>)> {
-    let audiences = exchange.router.snapshot().has_audiences();
-    let mut remarks = Vec::new();
-    exchange.router.update(|batch| {
+    let audiences = resource.router.snapshot().has_audiences();
+    let mut roles = Vec::new();
+    resource.router.update(|batch| {
         for (id, kind, name, arguments) in binds {
             let subscription = compile(arguments, audiences);
-            let remark = match &subscription {
+            let role = match &subscription {
                 Err(refusal) => Some((atoms::invalid(), refusal.brief(REFUSAL_BYTES)).encode(env)),
                 Ok(Subscription { custom: Some(custom), .. }) => {
                     Some((atoms::custom(), &custom.name).encode(env))
@@ -66,17 +66,17 @@ fn update<'a>(
                     subscription.catches_all_faults().then(|| atoms::catch_all().encode(env))
                 }
             };
-            remarks.extend(remark.map(|remark| (id, remark)));
-            let target = Target::new(kind == atoms::exchange(), &name);
-            batch.bind(id, &String::from_utf8_lossy(&name), target, subscription);
+            roles.extend(role.map(|role| (id, role)));
+            let payload = Payload::new(kind == atoms::exchange(), &name);
+            batch.bind(id, &String::from_utf8_lossy(&name), payload, subscription);
         }
         unbinds.into_iter().for_each(|id| batch.unbind(id));
     });
-    remarks
+    roles
 }
 
 #[rustler::nif(schedule = "DirtyIo")]
-fn close(exchange: ResourceArc<Exchange>) -> Atom {
-    exchange.router.close();
+fn close(resource: ResourceArc<RouterResource>) -> Atom {
+    resource.router.close();
     atoms::ok()
 }

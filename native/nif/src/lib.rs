@@ -21,7 +21,7 @@ mod atoms {
 
 /// What the broker needs of a binding besides the name of its destination.
 #[derive(Default)]
-struct Target {
+struct Payload {
     is_exchange: bool,
     /// The name, if it is not UTF-8 and the engine's copy is therefore not exact.
     raw_name: Option<Box<[u8]>>,
@@ -29,7 +29,7 @@ struct Target {
     errors: AtomicU64,
 }
 
-impl Target {
+impl Payload {
     fn new(is_exchange: bool, name: &[u8]) -> Self {
         Self {
             is_exchange,
@@ -39,23 +39,23 @@ impl Target {
     }
 }
 
-struct Exchange {
-    router: Router<Target>,
+struct RouterResource {
+    router: Router<Payload>,
     max_body_size: usize,
 }
 
 /// Lets Erlang count for a binding whose verdict only it can reach.
-struct BindingHandle(Arc<Binding<Target>>);
+struct BindingResource(Arc<Binding<Payload>>);
 
 #[resource_impl]
-impl Resource for Exchange {}
+impl Resource for RouterResource {}
 
 #[resource_impl]
-impl Resource for BindingHandle {}
+impl Resource for BindingResource {}
 
 // A snapshot never changes, and a panic in an update poisons the writer's lock.
-impl RefUnwindSafe for Exchange {}
-impl UnwindSafe for Exchange {}
+impl RefUnwindSafe for RouterResource {}
+impl UnwindSafe for RouterResource {}
 
 #[rustler::nif]
 fn is_loaded() -> bool {

@@ -2,7 +2,7 @@
 
 use crate::amqp::AmqpMessage;
 use crate::bind::REFUSAL_BYTES;
-use crate::{BindingHandle, Exchange, Target, atoms};
+use crate::{BindingResource, Payload, RouterResource, atoms};
 use json_filter::{Binding, Budget, Pause, Routing, Trouble};
 use rustler::types::tuple::make_tuple;
 use rustler::{Atom, Encoder, Env, NewBinary, ResourceArc, Term};
@@ -17,11 +17,11 @@ const UNITS_PER_PERCENT: u64 = 10_000;
 #[rustler::nif]
 fn route<'a>(
     env: Env<'a>,
-    exchange: &'a Exchange,
+    resource: &'a RouterResource,
     vhost: Term<'a>,
     message: AmqpMessage<'a>,
 ) -> Term<'a> {
-    let (answer, work) = Call { env, vhost, count: true }.route(exchange, &message, SLICE);
+    let (answer, work) = Call { env, vhost, count: true }.route(resource, &message, SLICE);
     if work >= UNITS_PER_PERCENT {
         rustler::schedule::consume_timeslice(env, (work / UNITS_PER_PERCENT) as i32);
     }
@@ -31,18 +31,18 @@ fn route<'a>(
 #[rustler::nif(schedule = "DirtyCpu")]
 fn route_dirty<'a>(
     env: Env<'a>,
-    exchange: &'a Exchange,
+    resource: &'a RouterResource,
     vhost: Term<'a>,
     message: AmqpMessage<'a>,
     count: bool,
 ) -> Term<'a> {
-    Call { env, vhost, count }.route(exchange, &message, u64::MAX).0
+    Call { env, vhost, count }.route(resource, &message, u64::MAX).0
 }
 
 #[rustler::nif]
-fn tally(binding: &BindingHandle, failed: bool) -> Atom {
-    let target = &binding.0.payload;
-    if failed { &target.errors } else { &target.matches }.fetch_add(1, Relaxed);
+fn tally(binding: &BindingResource, failed: bool) -> Atom {
+    let payload = &binding.0.payload;
+    if failed { &payload.errors } else { &payload.matches }.fetch_add(1, Relaxed);
     atoms::ok()
 }
 
@@ -55,19 +55,24 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// The answer, and the work that it took.
-    fn route(&self, exchange: &Exchange, message: &AmqpMessage<'_>, slice: u64) -> (Term<'a>, u64) {
-        let snapshot = exchange.router.snapshot();
+    fn route(
+        &self,
+        resource: &RouterResource,
+        message: &AmqpMessage<'_>,
+        slice: u64,
+    ) -> (Term<'a>, u64) {
+        let snapshot = resource.router.snapshot();
         if snapshot.is_closed() {
             return (atoms::closed().encode(self.env), 0);
         }
-        match snapshot.route(message, Budget { slice, max_body_size: exchange.max_body_size }) {
+        match snapshot.route(message, Budget { slice, max_body_size: resource.max_body_size }) {
             Ok(routing) => (self.encode(&routing), routing.work),
             Err(Pause::SliceSpent) => (atoms::dirty().encode(self.env), slice),
             Err(Pause::Busy) => (atoms::busy().encode(self.env), slice),
         }
     }
 
-    fn encode(&self, routing: &Routing<'_, Target>) -> Term<'a> {
+    fn encode(&self, routing: &Routing<'_, Payload>) -> Term<'a> {
         let env = self.env;
         let (mut destinations, mut notes) = (Term::list_new_empty(env), Vec::new());
         for binding in &routing.matched {
@@ -107,7 +112,7 @@ impl<'a> Call<'a> {
     }
 
     /// A `#resource{}`.
-    fn destination(&self, binding: &Binding<Target>) -> Term<'a> {
+    fn destination(&self, binding: &Binding<Payload>) -> Term<'a> {
         let kind = if binding.payload.is_exchange { atoms::exchange() } else { atoms::queue() };
         let name = NewBinary::from_slice(
             self.env,
@@ -119,7 +124,7 @@ impl<'a> Call<'a> {
         )
     }
 
-    fn provisional(&self, binding: &Arc<Binding<Target>>) -> Term<'a> {
+    fn provisional(&self, binding: &Arc<Binding<Payload>>) -> Term<'a> {
         let custom = match &binding.custom {
             Some(custom) => (&custom.name, &custom.args).encode(self.env),
             None => atoms::none().encode(self.env),
@@ -128,7 +133,7 @@ impl<'a> Call<'a> {
             binding.id,
             self.destination(binding),
             custom,
-            ResourceArc::new(BindingHandle(binding.clone())),
+            ResourceArc::new(BindingResource(binding.clone())),
         )
             .encode(self.env)
     }

@@ -33,6 +33,10 @@ pub struct Routing<'s, T> {
     pub standby: SmallVec<[&'s Arc<Binding<T>>; 4]>,
     /// The bindings that met an error or a limit.
     pub troubled: Vec<(&'s Arc<Binding<T>>, Trouble)>,
+    /// The bindings whose filter holds, but which the audience did not include.
+    pub(crate) excluded: Vec<&'s Arc<Binding<T>>>,
+    /// Whether the router has a binding that does not compile.
+    has_invalid: bool,
     /// Whether the body was needed, and could not be read.
     pub unreadable: bool,
     /// What is wrong with the message's audience, which then matches nobody.
@@ -47,17 +51,26 @@ pub struct Routing<'s, T> {
 
 impl<'s, T> Routing<'s, T> {
     #[inline]
-    pub(super) fn new() -> Self {
+    pub(super) fn new(has_invalid: bool) -> Self {
         Self {
             matched: SmallVec::new(),
             standby: SmallVec::new(),
             troubled: Vec::new(),
+            excluded: Vec::new(),
+            has_invalid,
             unreadable: false,
             bad_audience: None,
             work: 0,
             evaluated: 0,
             nodes_visited: 0,
         }
+    }
+
+    /// The rule for faults: a message is one if some binding could not be judged. Only the host
+    /// can tell whether a custom filter failed.
+    pub(crate) fn is_fault(&self, custom_failed: bool) -> bool {
+        let met_limit = self.troubled.iter().any(|(_, trouble)| *trouble != Trouble::Error);
+        self.unreadable || self.has_invalid || met_limit || custom_failed
     }
 
     /// Adds what the filters of `index` make of the message.
@@ -112,9 +125,12 @@ impl<'s, T> Routing<'s, T> {
         entry.bindings.try_for_each(|_, binding| {
             match audience.includes(binding, meter) {
                 Ok(true) => self.matched.push(binding),
-                Ok(false) => {}
+                Ok(false) => self.excluded.push(binding),
                 Err(paused @ Stop::Paused(_)) => return Err(paused),
-                Err(limit) => self.troubled.push((binding, Trouble::Limit(limit))),
+                Err(limit) => {
+                    self.excluded.push(binding);
+                    self.troubled.push((binding, Trouble::Limit(limit)));
+                }
             }
             Ok(())
         })

@@ -1,7 +1,7 @@
 //! The reader's side of a router: one message against one version of the bindings.
 
 use super::entry::{Census, Entry};
-use super::routing::{Routing, Trouble};
+use super::routing::Routing;
 use crate::index::Index;
 use crate::message::Message;
 use crate::message::content::{Content, with_content};
@@ -89,25 +89,20 @@ impl<T> Snapshot<T> {
         content: &mut Content<'_>,
         audience: &Audience,
     ) -> Result<Routing<'_, T>, Pause> {
-        let mut routing = Routing::new();
+        let mut routing = Routing::new(self.census.invalid > 0);
         routing.judge(&self.filters, content, audience)?;
         if !self.fault_filters.is_empty() {
-            let is_fault = unless_paused(content.body())?.is_err() || self.left_unjudged(&routing);
-            if is_fault || routing.matched.iter().any(|binding| binding.custom.is_some()) {
-                let ordinary = routing.matched.len();
+            routing.unreadable = unless_paused(content.body())?.is_err();
+            let has_custom = routing.matched.iter().any(|binding| binding.custom.is_some());
+            if routing.is_fault(has_custom) {
+                let (is_certain, ordinary) = (routing.is_fault(false), routing.matched.len());
                 routing.judge(&self.fault_filters, content, audience)?;
-                if !is_fault {
+                if !is_certain {
                     routing.standby = routing.matched.drain(ordinary..).collect();
                 }
             }
         }
         routing.unreadable = content.proved_unreadable();
         Ok(routing)
-    }
-
-    /// Whether some binding could not be judged for a reason other than the body.
-    pub(crate) fn left_unjudged(&self, routing: &Routing<'_, T>) -> bool {
-        self.census.invalid > 0
-            || routing.troubled.iter().any(|(_, trouble)| *trouble != Trouble::Error)
     }
 }
