@@ -18,7 +18,7 @@ import {
 
 describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   const on = useBroker();
-  const indexes = (name) => on.broker.eval(`length(rabbit_json_table:lookup(${resource('exchange', name)}))`);
+  const indexes = (name) => on.broker.eval(`length(rabbit_json_handles:lookup(${resource('exchange', name)}))`);
 
   /** An exchange with one durable binding, and a check that it routes on a new connection. */
   async function bound() {
@@ -98,7 +98,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   test('vhosts are apart, and deleting one frees its indexes', async () => {
     const { broker } = on;
     const { exchange, routes } = await bound();
-    const count = () => broker.eval('length(rabbit_json_table:all())');
+    const count = () => broker.eval('length(rabbit_json_handles:all())');
     const before = await count();
     await broker.ctl('add_vhost', 'other');
     await broker.ctl('set_permissions', '-p', 'other', 'guest', '.*', '.*', '.*');
@@ -120,7 +120,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     await eventually(async () => assert.ok(await client.routes(exchange, { a: 2 })));
     assert.equal(await counter(broker, exchange, 'resyncs'), 1);
 
-    const census = `[{index, _, Router, _, _}] = rabbit_json_table:lookup(${resource('exchange', exchange)}), element(1, rabbit_json_nif:census(Router))`;
+    const census = `[{index, _, Router, _, _}] = rabbit_json_handles:lookup(${resource('exchange', exchange)}), element(1, rabbit_json_nif:census(Router))`;
     const remove = `erase({xtype_to_module, json}), ok = rabbit_binding:remove(${binding(exchange, queue, '{"a":1}')}, <<"test">>)`;
     assert.equal(await broker.eval(`${add('{"a":{"$lte":1}}')}, ${remove}, ${census}`), '2');
   });

@@ -57,7 +57,7 @@ export const storedUnchecked = (exchange, queue) => `
   ok = rabbit_db_binding:create({binding, ${resource('exchange', exchange)}, <<>>, ${resource('queue', queue)}, []}, fun(_, _) -> ok end)`;
 
 export async function counter(broker, exchange, name) {
-  const lookup = `rabbit_json_table:lookup(${resource('exchange', exchange)})`;
+  const lookup = `rabbit_json_handles:lookup(${resource('exchange', exchange)})`;
   return Number(
     await broker.eval(`[{index, _, _, Metrics, _}] = ${lookup}, rabbit_json_metrics:get(Metrics, ${name})`),
   );

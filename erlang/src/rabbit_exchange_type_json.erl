@@ -17,7 +17,7 @@
                     {enables, kernel_ready}]}).
 
 -type exchange() :: rabbit_types:exchange().
--type serial() :: rabbit_json_hint:serial().
+-type serial() :: rabbit_json_notice:serial().
 
 -spec description() -> [proplists:property()].
 description() ->
@@ -58,18 +58,18 @@ assert_args_equivalence(X, Arguments) ->
     rabbit_exchange:assert_args_equivalence(X, Arguments).
 
 -spec create(serial(), exchange()) -> ok.
-create(Serial, #exchange{name = Name}) -> rabbit_json_hint:announce(Name, Serial, created).
+create(Serial, #exchange{name = Name}) -> rabbit_json_notice:announce(Name, Serial, created).
 
 -spec delete(serial(), exchange()) -> ok.
-delete(Serial, #exchange{name = Name}) -> rabbit_json_hint:announce(Name, Serial, deleted).
+delete(Serial, #exchange{name = Name}) -> rabbit_json_notice:announce(Name, Serial, deleted).
 
 -spec policy_changed(exchange(), exchange()) -> ok.
 policy_changed(_Old, _New) -> ok.
 
 -spec add_binding(serial(), exchange(), rabbit_types:binding()) -> ok.
 add_binding(Serial, #exchange{name = Name}, Binding) ->
-    rabbit_json_hint:announce(Name, Serial, {bound, [Binding]}).
+    rabbit_json_notice:announce(Name, Serial, {bound, [Binding]}).
 
 -spec remove_bindings(serial(), exchange(), [rabbit_types:binding()]) -> ok.
 remove_bindings(Serial, #exchange{name = Name}, Bindings) ->
-    rabbit_json_hint:announce(Name, Serial, {unbound, Bindings}).
+    rabbit_json_notice:announce(Name, Serial, {unbound, Bindings}).

@@ -27,7 +27,7 @@ exchange(Name) ->
 contents(Name) ->
     try
         {ok, Held} = rabbit_json_owner:index(Name),
-        {Index, Bindings} = rabbit_json_index:contents(Held),
+        {Index, Bindings} = rabbit_json_mirror:contents(Held),
         {ok, Index, Bindings}
     catch error:_ ->
             case exchange(Name) of
@@ -88,7 +88,7 @@ local_problems(Names) ->
                       <- maps:to_list(local_rows(Names))],
     Orphaned = [{Name, Destination, format("the custom filter ~0tp is not registered", [Filter])}
                 || Name <- Names,
-                   {Filter, Destination} <- rabbit_json_table:customs(Name),
+                   {Filter, Destination} <- rabbit_json_handles:customs(Name),
                    rabbit_json_filter:lookup(Filter) =:= unregistered],
     [format("~ts has a binding of ~ts that cannot work: ~ts", [name(Name), name(Destination), Cause])
      || {Name, Destination, Cause} <- Invalid ++ Orphaned].

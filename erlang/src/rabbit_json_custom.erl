@@ -42,11 +42,11 @@ judge(Exchange, {Id, _Destination, {Name, Arguments}, _Handle}, Message) ->
 %% Compiled by the first publisher, so that other people's code never runs in an owner.
 -spec state(rabbit_exchange:name(), rabbit_json_nif:id(), rabbit_json_filter:registration(), binary()) -> term().
 state(Exchange, Id, {Module, _} = Registration, Arguments) ->
-    case rabbit_json_table:custom_state(Exchange, Id) of
+    case rabbit_json_handles:custom_state(Exchange, Id) of
         {Registration, State} ->
             State;
         _ ->
             {ok, State} = Module:compile(rabbit_json:decode(Arguments)),
-            ok = rabbit_json_table:set_custom_state(Exchange, Id, {Registration, State}),
+            ok = rabbit_json_handles:set_custom_state(Exchange, Id, {Registration, State}),
             State
     end.

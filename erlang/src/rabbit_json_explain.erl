@@ -22,7 +22,7 @@ draft(#exchange{name = Name} = X, Message, Json) ->
         ok ->
             Nameless = rabbit_misc:r(Name, queue, <<>>),
             Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = Arguments},
-            #index{router = Router} = Index = rabbit_json_index:private(X, [Binding]),
+            #index{router = Router} = Index = rabbit_json_mirror:private(X, [Binding]),
             {#{<<"bindings">> := [Row]}, _Text} = explain(Index, #{}, Message, all),
             ok = rabbit_json_nif:close(Router),
             Row;

@@ -18,7 +18,7 @@
 -define(LONGEST_REST_MS, 1000).
 
 -record(state, {name :: rabbit_exchange:name(),
-                index :: rabbit_json_index:t() | undefined,
+                index :: rabbit_json_mirror:t() | undefined,
                 serials = rabbit_json_serials:new(1) :: rabbit_json_serials:t(),
                 %% Unbinds that wait for a gap to close.
                 held = [] :: [{pos_integer(), [rabbit_types:binding()], gen_server:from()}],
@@ -39,16 +39,16 @@ start_link(Name) ->
 await(Name) -> call(Name, await).
 
 %% Returns once publishers on this node see the change.
--spec hint(name(), pos_integer() | none, rabbit_json_hint:change()) -> ok.
+-spec hint(name(), pos_integer() | none, rabbit_json_notice:change()) -> ok.
 hint(Name, Serial, Change) ->
-    _ = case {Change, rabbit_json_table:lookup(Name)} of
+    _ = case {Change, rabbit_json_handles:lookup(Name)} of
             %% Nothing can be stale. At boot the sweeper builds the indexes, one at a time.
             {created, []} -> rabbit:is_running() andalso gen_server:cast(rabbit_json_sup:owner(Name), {see, Serial});
             _ -> call(Name, request(Serial, Change)) =:= unavailable andalso call(Name, request(Serial, Change))
         end,
     ok.
 
--spec request(pos_integer() | none, rabbit_json_hint:change()) -> tuple().
+-spec request(pos_integer() | none, rabbit_json_notice:change()) -> tuple().
 request(Serial, {_, _} = Change) -> {hint, Serial, Change};
 request(Serial, created) -> {created, Serial};
 request(_Serial, _Change) -> {resync, erlang:monotonic_time()}.
@@ -56,7 +56,7 @@ request(_Serial, _Change) -> {resync, erlang:monotonic_time()}.
 -spec resync(name()) -> ok | failure().
 resync(Name) -> call(Name, request(none, unknown)).
 
--spec index(name()) -> {ok, rabbit_json_index:t()} | failure().
+-spec index(name()) -> {ok, rabbit_json_mirror:t()} | failure().
 index(Name) -> call(Name, index).
 
 -spec call(name(), term()) -> term().
@@ -87,7 +87,7 @@ handle_call(await, _From, State) ->
 handle_call(index, _From, #state{index = Index} = State) ->
     {reply, {ok, Index}, State};
 handle_call({hint, Serial, {bound, Bindings}}, From, #state{index = Index} = State) ->
-    ok = rabbit_json_index:change(lists:filter(fun rabbit_json_store:has_binding/1, Bindings), [], Index),
+    ok = rabbit_json_mirror:change(lists:filter(fun rabbit_json_store:has_binding/1, Bindings), [], Index),
     ok = gen_server:reply(From, ok),
     {noreply, see(Serial, State)};
 %% To change a filter, clients bind the new one and then unbind the old. Had the first hint been
@@ -117,7 +117,7 @@ handle_cast({see, Serial}, State) ->
 handle_info(watchdog, #state{name = Name, index = Index, serials = Serials, rest_until = RestUntil} = State) ->
     _ = erlang:send_after(?WATCHDOG_MS, self(), watchdog),
     IsSame = case rabbit_json_store:exchange(Name) of
-                 {ok, X} -> rabbit_json_index:is_of(X, Index);
+                 {ok, X} -> rabbit_json_mirror:is_of(X, Index);
                  not_found -> false
              end,
     Check = IsSame andalso rabbit_json_serials:check(rabbit_json_store:next_serial(Name), Serials),
@@ -140,7 +140,7 @@ see(Serial, #state{index = Index, serials = Earlier, held = Held} = State) ->
     Serials = rabbit_json_serials:see(Serial, Earlier),
     {Waiting, Due} = lists:partition(fun({S, _, _}) -> rabbit_json_serials:has_gap_before(S, Serials) end, Held),
     {Present, Absent} = lists:partition(fun rabbit_json_store:has_binding/1, lists:append([Bs || {_, Bs, _} <- Due])),
-    ok = rabbit_json_index:change(Present, Absent, Index),
+    ok = rabbit_json_mirror:change(Present, Absent, Index),
     ok = release(Due),
     State#state{serials = Serials, held = Waiting}.
 
@@ -152,13 +152,13 @@ synchronise(#state{name = Name, index = Index, held = Held} = State) ->
     Next = rabbit_json_store:next_serial(Name),
     case rabbit_json_store:exchange(Name) of
         {ok, X} ->
-            Synchronised = case Index =/= undefined andalso rabbit_json_index:is_of(X, Index) of
+            Synchronised = case Index =/= undefined andalso rabbit_json_mirror:is_of(X, Index) of
                                true ->
                                    ok = repair(Name, Next, Index),
                                    Index;
                                false ->
-                                   ok = rabbit_json_index:drop(Index),
-                                   rabbit_json_index:build(X)
+                                   ok = rabbit_json_mirror:drop(Index),
+                                   rabbit_json_mirror:build(X)
                            end,
             ok = release(Held),
             {noreply, State#state{index = Synchronised,
@@ -167,23 +167,23 @@ synchronise(#state{name = Name, index = Index, held = Held} = State) ->
                                   listed_at = ListedAt,
                                   rest_until = now_ms() + min(?REST * (now_ms() - Started), ?LONGEST_REST_MS)}};
         not_found ->
-            _ = rabbit_json_index:discard(Name),
+            _ = rabbit_json_mirror:discard(Name),
             {stop, normal, State}
     end.
 
--spec repair(name(), pos_integer(), rabbit_json_index:t()) -> ok.
+-spec repair(name(), pos_integer(), rabbit_json_mirror:t()) -> ok.
 repair(Name, Next, Index) ->
-    case rabbit_json_index:difference(rabbit_json_store:bindings(Name), Index) of
+    case rabbit_json_mirror:difference(rabbit_json_store:bindings(Name), Index) of
         {[], []} ->
             ok;
         {Missing, Stale} ->
-            ok = rabbit_json_index:count_resync(Index),
+            ok = rabbit_json_mirror:count_resync(Index),
             %% A listing is not atomic, and can miss both forms of a filter that changes during it.
             {Later, _} = case Stale =/= [] andalso rabbit_json_store:next_serial(Name) =/= Next of
-                             true -> rabbit_json_index:difference(rabbit_json_store:bindings(Name), Index);
+                             true -> rabbit_json_mirror:difference(rabbit_json_store:bindings(Name), Index);
                              false -> {[], []}
                          end,
-            rabbit_json_index:change(Missing ++ Later, Stale, Index)
+            rabbit_json_mirror:change(Missing ++ Later, Stale, Index)
     end.
 
 -spec release([{term(), term(), gen_server:from()}]) -> ok.

@@ -26,7 +26,7 @@ start() ->
 stop() ->
     ok = rabbit_registry:unregister(exchange, atom_to_binary(?TYPE)),
     _ = persistent_term:erase(?TYPE),
-    Indexes = rabbit_json_table:all(),
+    Indexes = rabbit_json_handles:all(),
     _ = rabbit_sup:stop_child(rabbit_json_sup_sup),
     lists:foreach(fun(#index{router = Router}) -> rabbit_json_nif:close(Router) end, Indexes),
     rabbit_json_prometheus:deregister().

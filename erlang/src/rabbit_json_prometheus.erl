@@ -36,7 +36,7 @@ deregister_cleanup(_Registry) -> ok.
 collect_mf(_Registry, Emit) ->
     Exchanges = [{[{vhost, VHost}, {exchange, rabbit_misc:utf8_safe(Name)}], Metrics, rabbit_json_nif:census(Router)}
                  || #index{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics, router = Router}
-                        <- rabbit_json_table:all()],
+                        <- rabbit_json_handles:all()],
     Family = fun(Name, Help, Type, Samples) ->
                      Prefixed = iolist_to_binary(["rabbitmq_json_exchange_", Name]),
                      Emit(prometheus_model_helpers:create_mf(Prefixed, Help, Type, Samples))

@@ -13,7 +13,7 @@
 
 -spec route(rabbit_types:exchange(), term()) -> [destination()].
 route(#exchange{name = Name} = X, Container) ->
-    case rabbit_json_table:lookup(Name) of
+    case rabbit_json_handles:lookup(Name) of
         [Index] -> route_by(Index, X, Container);
         [] -> without_index(X, Container)
     end.
@@ -62,7 +62,7 @@ private_index(#exchange{name = Name} = X) ->
         {Version, Index} ->
             Index;
         _ ->
-            Index = rabbit_json_index:private(X, rabbit_json_store:bindings(Name)),
+            Index = rabbit_json_mirror:private(X, rabbit_json_store:bindings(Name)),
             _ = put({?MODULE, Name}, {Version, Index}),
             Index
     end.
@@ -150,7 +150,7 @@ crashed(#index{name = Name, metrics = Metrics} = Index, Container, Crash) ->
         {ok, #exchange{arguments = Arguments}} = rabbit_exchange:lookup(Name),
         false = rabbit_json_nif:check_exchange(Arguments) =:= {ok, true}
             andalso rabbit_json_message:has_header(<<"x-json-audience">>, rabbit_json_message:from_broker(Container)),
-        rabbit_json_table:catch_alls(Name)
+        rabbit_json_handles:catch_alls(Name)
     catch _:_ -> []
     end.
 

@@ -28,6 +28,6 @@ can_be_awaited() ->
 
 -spec init([]) -> {ok, {supervisor:sup_flags(), [supervisor:child_spec()]}}.
 init([]) ->
-    ok = rabbit_json_table:create(),
+    ok = rabbit_json_handles:create(),
     Sweeper = #{id => sweeper, start => {rabbit_json_sweeper, start_link, []}},
     {ok, {#{intensity => 100, period => 1}, [Sweeper]}}.

@@ -38,7 +38,7 @@ handle_cast(_Request, State) -> {noreply, State}.
 handle_info(tick, #state{due = Due, sweep = Sweep} = State) ->
     _ = erlang:send_after(?TICK_MS, self(), tick),
     _ = [catch rabbit_json_sup:owner(Name)
-         || #index{name = Name, owner = Owner} <- rabbit_json_table:all(), not is_process_alive(Owner)],
+         || #index{name = Name, owner = Owner} <- rabbit_json_handles:all(), not is_process_alive(Owner)],
     ok = rabbit_json_prometheus:register(),
     case Sweep =:= undefined andalso now_ms() >= Due andalso rabbit:is_running() of
         true -> {noreply, #state{due = now_ms() + ?SWEEP_MS, sweep = spawn_link(fun sweep/0)}};
@@ -53,7 +53,7 @@ handle_info(_Other, State) ->
 
 -spec sweep() -> ok.
 sweep() ->
-    IsBuilt = fun(Name) -> rabbit_json_table:lookup(Name) =/= [] end,
+    IsBuilt = fun(Name) -> rabbit_json_handles:lookup(Name) =/= [] end,
     {Built, Unbuilt} = lists:partition(IsBuilt, rabbit_json_store:exchanges()),
     lists:foreach(fun rabbit_json_owner:await/1, Unbuilt),
     lists:foreach(fun(Name) ->

@@ -177,8 +177,8 @@ describe('three nodes', { timeout: 600_000 }, () => {
     const before = await leadership();
     // As at start: no index, and a build that takes its time.
     await nodes[0].eval(`spawn(fun() -> Name = ${resource('exchange', exchange)},
-      sys:suspend(rabbit_json_sup), [{index, _, _, _, Owner}] = rabbit_json_table:lookup(Name), exit(Owner, kill),
-      rabbit_json_index:discard(Name), timer:sleep(3000), sys:resume(rabbit_json_sup) end), timer:sleep(100)`);
+      sys:suspend(rabbit_json_sup), [{index, _, _, _, Owner}] = rabbit_json_handles:lookup(Name), exit(Owner, kill),
+      rabbit_json_mirror:discard(Name), timer:sleep(3000), sys:resume(rabbit_json_sup) end), timer:sleep(100)`);
     a.channel.reject(message, false);
     await eventually(async () => assert.deepEqual(await a.drain(queue), ['{"n":9999}']));
     assert.equal(await leadership(), before);

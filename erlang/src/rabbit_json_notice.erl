@@ -1,6 +1,6 @@
 %% Tells every node of a change before the client hears that it was made. The broker calls an
 %% exchange's callbacks on one node only. A hint says where to look; the store says what is so.
--module(rabbit_json_hint).
+-module(rabbit_json_notice).
 
 -export([announce/3, deliver/3]).
 

@@ -1,6 +1,6 @@
 %% The ETS tables that publishers read. They belong to the supervisor, so they outlive an owner.
 %% For the moment in which they are gone, they read as empty.
--module(rabbit_json_table).
+-module(rabbit_json_handles).
 
 -include("rabbit_json_exchange.hrl").
 

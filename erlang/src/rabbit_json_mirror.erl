@@ -1,5 +1,5 @@
 %% One exchange's native index, and the stored bindings that it holds. Only an owner changes it.
--module(rabbit_json_index).
+-module(rabbit_json_mirror).
 
 -include("rabbit_json_exchange.hrl").
 
@@ -24,7 +24,7 @@ build(#exchange{name = Name, arguments = Arguments} = X) ->
             end,
     Held = #held{index = Index, arguments = Arguments, ids = ets:new(?MODULE, [])},
     ok = change(rabbit_json_store:bindings(Name), [], Held),
-    ok = rabbit_json_table:publish(Index),
+    ok = rabbit_json_handles:publish(Index),
     Held.
 
 %% An index of these bindings for the caller alone, which nothing keeps current.
@@ -47,8 +47,8 @@ max_body_size() ->
 %% Removes whatever index the exchange has, even one that a dead owner left, and returns it.
 -spec discard(rabbit_exchange:name()) -> [#index{}].
 discard(Name) ->
-    Indexes = rabbit_json_table:lookup(Name),
-    ok = rabbit_json_table:withdraw(Name),
+    Indexes = rabbit_json_handles:lookup(Name),
+    ok = rabbit_json_handles:withdraw(Name),
     lists:foreach(fun(#index{router = Router}) -> catch rabbit_json_nif:close(Router) end, Indexes),
     Indexes.
 
@@ -75,7 +75,7 @@ change(Present, Absent, #held{index = #index{name = Name, router = Router}, ids 
         {_, Unbinds} ->
             Remarks = maps:from_list(update(Router, Binds, Unbinds)),
             _ = [note(Id, Remark, Binding) || {Binding, Id} <- Binds, #{Id := Remark} <- [Remarks]],
-            rabbit_json_table:forget(Name, Unbinds)
+            rabbit_json_handles:forget(Name, Unbinds)
     end.
 
 -spec with_ids([binding()]) -> [{binding(), rabbit_json_nif:id()}].
@@ -94,7 +94,7 @@ note(_Id, {invalid, Refusal}, #binding{source = Name, destination = Destination}
     ?LOG_WARNING("json ~ts: skipping a stored binding of ~ts: ~s",
                  [rabbit_json_text:name(Name), rabbit_json_text:name(Destination), Refusal]);
 note(Id, Remark, Binding) ->
-    rabbit_json_table:remark(Id, Remark, Binding).
+    rabbit_json_handles:remark(Id, Remark, Binding).
 
 %% The bindings of `Stored' that the index lacks, and those of the index that `Stored' lacks.
 -spec difference([binding()], t()) -> {Missing :: [binding()], Stale :: [binding()]}.
