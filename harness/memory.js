@@ -29,7 +29,7 @@ export async function pluginMemory(broker) {
     {Sum([erlang:system_info({allocator_sizes, Allocator}) || Allocator <- erlang:system_info(alloc_util_allocators)]),
      lists:sum([Bytes || Pid <- Children, {memory, Bytes} <- [process_info(Pid, memory)]]),
      length(Children),
-     ets:info(rabbit_json_indexes, size) + ets:info(rabbit_json_remarks, size)}`);
+     lists:sum([ets:info(Table, size) || Table <- [rabbit_json_handles, rabbit_json_faults, rabbit_json_custom]])}`);
   const [native, heaps, processes, rows] = answer.slice(1, -1).split(',').map(Number);
   return { native, heaps, processes, rows };
 }

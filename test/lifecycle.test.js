@@ -3,17 +3,19 @@ import { describe, test } from 'node:test';
 import {
   BOUNDED,
   Client,
+  HANDLE,
   PLUGIN,
   binding,
   counter,
   eventually,
+  handle,
   range,
   resource,
   storedUnchecked,
   useBroker,
   where,
   withClient,
-  withoutHints,
+  withoutNotices,
 } from './support.js';
 
 describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
@@ -112,15 +114,15 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     await routes();
   });
 
-  test('a lost hint is repaired, and an unbind never overtakes it', async () => {
+  test('a lost notice is repaired, and an unbind never overtakes it', async () => {
     const { broker, client } = on;
     const { exchange, queue } = await bound();
-    const add = (filter) => withoutHints(`ok = rabbit_binding:add(${binding(exchange, queue, filter)}, <<"test">>)`);
+    const add = (filter) => withoutNotices(`ok = rabbit_binding:add(${binding(exchange, queue, filter)}, <<"test">>)`);
     await broker.eval(add('{"a":2}'));
     await eventually(async () => assert.ok(await client.routes(exchange, { a: 2 })));
     assert.equal(await counter(broker, exchange, 'resyncs'), 1);
 
-    const census = `[{index, _, Router, _, _}] = rabbit_json_handles:lookup(${resource('exchange', exchange)}), element(1, rabbit_json_nif:census(Router))`;
+    const census = `element(1, rabbit_json_nif:census(${handle(exchange, 'router')}))`;
     const remove = `erase({xtype_to_module, json}), ok = rabbit_binding:remove(${binding(exchange, queue, '{"a":1}')}, <<"test">>)`;
     assert.equal(await broker.eval(`${add('{"a":{"$lte":1}}')}, ${remove}, ${census}`), '2');
   });
@@ -155,7 +157,9 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     const pid = () =>
       broker.eval(`{ok, Q} = rabbit_amqqueue:lookup(${resource('queue', source)}), pid_to_list(amqqueue:get_pid(Q))`);
     const before = await pid();
-    await broker.eval(`ets:update_element(rabbit_json_indexes, ${resource('exchange', exchange)}, {3, make_ref()})`);
+    await broker.eval(
+      `ets:update_element(rabbit_json_handles, ${resource('exchange', exchange)}, {${HANDLE.router}, make_ref()})`,
+    );
     await client.publish(exchange, '"published"');
     await client.publish('', '"expired"', { key: source });
     await eventually(async () => assert.equal(await counter(broker, exchange, 'crashes'), 2));

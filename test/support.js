@@ -43,8 +43,8 @@ export const binding = (exchange, queue, filter, key = '') =>
   `{binding, ${resource('exchange', exchange)}, <<"${key}">>, ${resource('queue', queue)},
     [{<<"x-json-filters">>, longstr, <<${JSON.stringify(filter)}>>}]}`;
 
-/** Erlang that evaluates `change` in a process whose hints are lost, as if it died after the commit. */
-export const withoutHints = (change) => `
+/** Erlang that evaluates `change` in a process whose notices are lost, as if it died after the commit. */
+export const withoutNotices = (change) => `
   Silent = [{attribute, 1, module, silent}, {attribute, 1, export, [{serialise_events, 0}, {validate_binding, 2}, {add_binding, 3}, {remove_bindings, 3}]}
     | [{function, 1, F, A, [{clause, 1, lists:duplicate(A, {var, 1, '_'}), [], [{atom, 1, R}]}]}
        || {F, A, R} <- [{serialise_events, 0, true}, {validate_binding, 2, ok}, {add_binding, 3, ok}, {remove_bindings, 3, ok}]]],
@@ -56,11 +56,15 @@ export const storedUnchecked = (exchange, queue) => `
   put({xtype_to_module, json}, rabbit_exchange_type_invalid),
   ok = rabbit_db_binding:create({binding, ${resource('exchange', exchange)}, <<>>, ${resource('queue', queue)}, []}, fun(_, _) -> ok end)`;
 
+/** The position of each field of the `#handle{}` record. */
+export const HANDLE = { router: 3, metrics: 4, owner: 5 };
+
+/** Erlang for one field of an exchange's handle. */
+export const handle = (exchange, field) =>
+  `element(${HANDLE[field]}, hd(rabbit_json_handles:lookup(${resource('exchange', exchange)})))`;
+
 export async function counter(broker, exchange, name) {
-  const lookup = `rabbit_json_handles:lookup(${resource('exchange', exchange)})`;
-  return Number(
-    await broker.eval(`[{index, _, _, Metrics, _}] = ${lookup}, rabbit_json_metrics:get(Metrics, ${name})`),
-  );
+  return Number(await broker.eval(`rabbit_json_metrics:get(${handle(exchange, 'metrics')}, ${name})`));
 }
 
 export function assertNoCrash(broker) {

@@ -22,7 +22,7 @@ run(Arguments, #{vhost := VHost} = Options) ->
     rabbit_json_cli:call(Options, rabbit_json_admin, list, [VHost, rabbit_json_cli:which(Arguments)]).
 
 output(Result, Options) ->
-    Cell = fun(filter, #{<<"arguments">> := Json}) -> rabbit_json_text:plain(rabbit_json_arguments:to_text(Json));
+    Cell = fun(filter, #{<<"arguments">> := Json}) -> rabbit_json_text:plain(rabbit_json_fields:to_text(Json));
               (Count, Row) when Count =:= matches; Count =:= errors -> maps:get(atom_to_binary(Count), Row);
               (Text, Row) -> rabbit_json_text:plain(maps:get(atom_to_binary(Text), Row))
            end,

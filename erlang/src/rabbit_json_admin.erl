@@ -4,7 +4,6 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([list/2, resync/2, check/2]).
--export([exchange/1, contents/1, describe/1]).
 %% Called on each node.
 -export([local_rows/1, local_resync/1, local_problems/1]).
 
@@ -16,33 +15,6 @@
 -type which() :: binary() | all.
 -type row() :: {rabbit_json_nif:status(), non_neg_integer(), non_neg_integer(), binary() | nil}.
 
--spec exchange(name()) -> {ok, rabbit_types:exchange()} | {error, binary()}.
-exchange(Name) ->
-    case rabbit_json_store:exchange(Name) of
-        {ok, X} -> {ok, X};
-        not_found -> {error, format("there is no json ~ts", [name(Name)])}
-    end.
-
--spec contents(name()) -> {ok, #index{}, #{rabbit_json_nif:id() => rabbit_types:binding()}} | {error, binary()}.
-contents(Name) ->
-    try
-        {ok, Held} = rabbit_json_owner:index(Name),
-        {Index, Bindings} = rabbit_json_mirror:contents(Held),
-        {ok, Index, Bindings}
-    catch error:_ ->
-            case exchange(Name) of
-                {ok, _} -> {error, <<"the index is being rebuilt; try again">>};
-                {error, _} = Error -> Error
-            end
-    end.
-
--spec describe(rabbit_types:binding()) -> #{binary() => term()}.
-describe(#binding{destination = #resource{kind = Kind, name = Destination}, key = Key, args = Arguments}) ->
-    #{<<"destination">> => rabbit_misc:utf8_safe(Destination),
-      <<"destination_type">> => atom_to_binary(Kind),
-      <<"routing_key">> => rabbit_misc:utf8_safe(Key),
-      <<"arguments">> => rabbit_json_arguments:to_json(Arguments)}.
-
 %% Each binding with its status, and its counts summed over the running nodes.
 -spec list(rabbit_types:vhost(), which()) -> {ok, [map()]} | {error, binary()}.
 list(VHost, Which) ->
@@ -52,11 +24,12 @@ list(VHost, Which) ->
               end,
         Sums = lists:foldl(fun(Rows, Sum) -> maps:merge_with(Add, Sum, Rows) end,
                            #{}, [Rows || {_Node, {ok, Rows}} <- on_each_node(local_rows, Names)]),
-        {ok, [(describe(Binding))#{<<"exchange">> => rabbit_misc:utf8_safe(Source),
-                                   <<"status">> => atom_to_binary(Status),
-                                   <<"matches">> => Matches,
-                                   <<"errors">> => Errors,
-                                   <<"refusal">> => if Refusal =:= nil -> null; true -> Refusal end}
+        {ok, [(rabbit_json_fields:describe(Binding))#{
+               <<"exchange">> => rabbit_misc:utf8_safe(Source),
+               <<"status">> => atom_to_binary(Status),
+               <<"matches">> => Matches,
+               <<"errors">> => Errors,
+               <<"refusal">> => if Refusal =:= nil -> null; true -> Refusal end}
               || {#binding{source = #resource{name = Source}} = Binding, {Status, Matches, Errors, Refusal}}
                      <- lists:sort(maps:to_list(Sums))]}
     end).
@@ -65,7 +38,7 @@ list(VHost, Which) ->
 local_rows(Names) ->
     maps:from_list([{Binding, {Status, Matches, Errors, Refusal}}
                     || Name <- Names,
-                       {ok, #index{router = Router}, Bindings} <- [contents(Name)],
+                       {ok, #handle{router = Router}, Bindings} <- [rabbit_json_inspect:contents(Name)],
                        {Id, Status, Matches, Errors, Refusal} <- rabbit_json_nif:list(Router),
                        {ok, Binding} <- [maps:find(Id, Bindings)]]).
 
@@ -88,7 +61,7 @@ local_problems(Names) ->
                       <- maps:to_list(local_rows(Names))],
     Orphaned = [{Name, Destination, format("the custom filter ~0tp is not registered", [Filter])}
                 || Name <- Names,
-                   {Filter, Destination} <- rabbit_json_handles:customs(Name),
+                   {Filter, Destination} <- rabbit_json_custom:list(Name),
                    rabbit_json_filter:lookup(Filter) =:= unregistered],
     [format("~ts has a binding of ~ts that cannot work: ~ts", [name(Name), name(Destination), Cause])
      || {Name, Destination, Cause} <- Invalid ++ Orphaned].
@@ -103,7 +76,7 @@ with_names(VHost, all, Job) ->
     end;
 with_names(VHost, Exchange, Job) ->
     Name = rabbit_misc:r(if VHost =:= all -> <<"/">>; true -> VHost end, exchange, Exchange),
-    case exchange(Name) of
+    case rabbit_json_inspect:exchange(Name) of
         {ok, _} -> Job([Name]);
         {error, _} = Error -> Error
     end.
@@ -122,7 +95,7 @@ without_problems(Function, Names) ->
 -spec on_each_node(atom(), [name()]) -> [{node(), {ok, term()} | absent}].
 on_each_node(Function, Names) ->
     Nodes = rabbit_nodes:list_running(),
-    Running = erpc:multicall(Nodes, rabbit_json_plugin, is_running, [], ?TIMEOUT_MS),
+    Running = erpc:multicall(Nodes, rabbit_json_status, is_running, [], ?TIMEOUT_MS),
     Answers = erpc:multicall(Nodes, ?MODULE, Function, [Names], ?TIMEOUT_MS),
     [{Node, case {IsRunning, Answer} of
                 {{ok, true}, {ok, _}} -> Answer;

@@ -27,7 +27,7 @@ which([]) -> all.
 -spec call(options(), module(), atom(), [term()]) -> term().
 call(#{node := Node} = Options, Module, Function, Arguments) ->
     Timeout = maps:get(timeout, Options, infinity),
-    case rabbit_misc:rpc_call(Node, rabbit_json_plugin, is_running, [], Timeout) of
+    case rabbit_misc:rpc_call(Node, rabbit_json_status, is_running, [], Timeout) of
         true -> rabbit_misc:rpc_call(Node, Module, Function, Arguments, Timeout);
         {badrpc, Reason} = Failure when Reason =:= nodedown; Reason =:= timeout -> Failure;
         _ -> {error, <<"the json exchange plugin is not running on ", (atom_to_binary(Node))/binary>>}

@@ -4,8 +4,9 @@
 -define(APP, rabbitmq_json_exchange).
 -define(TYPE, json).
 
-%% One exchange on one node. Publishers copy it out of ETS for each message, so it stays small.
--record(index, {name :: rabbit_exchange:name(),
-                router :: rabbit_json_nif:router(),
-                metrics :: rabbit_json_metrics:t(),
-                owner :: pid()}).
+%% How to reach the router of one exchange on this node.
+%% Publishers copy it out of ETS for each message, so it stays small.
+-record(handle, {name :: rabbit_exchange:name(),
+                 router :: rabbit_json_nif:router(),
+                 metrics :: rabbit_json_metrics:t(),
+                 owner :: pid()}).

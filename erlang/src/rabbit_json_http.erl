@@ -1,4 +1,4 @@
-%% The management plugin's extension: two endpoints and a page. It is only ever loaded by that
+%% The management plugin's extension: three endpoints and a page. It is only ever loaded by that
 %% plugin, so we need not depend on it.
 -module(rabbit_json_http).
 -behaviour(rabbit_mgmt_extension).
@@ -8,14 +8,14 @@
 
 -export([dispatcher/0, web_ui/0]).
 -export([init/2, allowed_methods/2, is_authorized/2, content_types_provided/2, content_types_accepted/2,
-         list/2, explain/2]).
+         list/2, languages/2, explain/2]).
 
 -type request() :: cowboy_req:req().
 -type reply(Result) :: {Result, request(), #context{}}.
 
 -spec dispatcher() -> [{string(), module(), []}].
 dispatcher() ->
-    [{"/json-exchange/:vhost/:exchange/" ++ Action, ?MODULE, []} || Action <- ["explain", "bindings"]].
+    [{"/json-exchange/:vhost/:exchange/" ++ Action, ?MODULE, []} || Action <- ["explain", "bindings", "languages"]].
 
 -spec web_ui() -> [{javascript, binary()}].
 web_ui() ->
@@ -38,7 +38,10 @@ is_authorized(Request, Context) ->
 
 -spec content_types_provided(request(), #context{}) -> reply(list()).
 content_types_provided(Request, Context) ->
-    {[{<<"application/json">>, list}], Request, Context}.
+    case filename:basename(cowboy_req:path(Request)) of
+        <<"languages">> -> {[{<<"application/json">>, languages}], Request, Context};
+        _ -> {[{<<"application/json">>, list}], Request, Context}
+    end.
 
 -spec content_types_accepted(request(), #context{}) -> reply(list()).
 content_types_accepted(Request, Context) ->
@@ -53,6 +56,11 @@ list(Request, Context) ->
         end
     end).
 
+%% For the page's list of them.
+-spec languages(request(), #context{}) -> reply(term()).
+languages(Request, Context) ->
+    with_exchange(Request, Context, fun(_X) -> {rabbit_json:encode(rabbit_json_nif:languages()), Request, Context} end).
+
 -spec explain(request(), #context{}) -> reply(term()).
 explain(Request, Context) ->
     with_exchange(Request, Context, fun(X) ->
@@ -64,7 +72,7 @@ explain(Request, Context) ->
 -spec with_exchange(request(), #context{}, fun((rabbit_types:exchange()) -> reply(T))) -> reply(T | stop).
 with_exchange(Request, Context, Respond) ->
     Name = rabbit_misc:r(rabbit_mgmt_util:id(vhost, Request), exchange, rabbit_mgmt_util:id(exchange, Request)),
-    case {rabbit_exchange:lookup(Name), rabbit_json_admin:exchange(Name)} of
+    case {rabbit_exchange:lookup(Name), rabbit_json_inspect:exchange(Name)} of
         {_, {ok, X}} -> Respond(X);
         {{ok, _}, _} -> rabbit_mgmt_util:bad_request(<<"the exchange is not of type json">>, Request, Context);
         {_, {error, Reason}} -> rabbit_mgmt_util:not_found(Reason, Request, Context)

@@ -6,8 +6,8 @@
 -export([warn/3, crash/3]).
 
 %% `Describe' runs only if the line is written.
--spec warn(#index{}, rabbit_json_metrics:topic(), fun(() -> unicode:chardata())) -> ok.
-warn(#index{name = Name, metrics = Metrics}, Topic, Describe) ->
+-spec warn(#handle{}, rabbit_json_metrics:topic(), fun(() -> unicode:chardata())) -> ok.
+warn(#handle{name = Name, metrics = Metrics}, Topic, Describe) ->
     case rabbit_json_metrics:may_log(Metrics, Topic) of
         true ->
             %% Failing to describe a message must not cost it its route.

@@ -62,7 +62,7 @@ fits(Name, Value) when Name =:= <<"delivery_mode">>; Name =:= <<"priority">>; Na
 fits(_Name, Value) -> is_binary(Value).
 
 -spec property(term()) -> term().
-property(Headers) when is_map(Headers) -> rabbit_json_arguments:to_table(Headers);
+property(Headers) when is_map(Headers) -> rabbit_json_fields:to_table(Headers);
 property(Other) -> Other.
 
 -spec to_map(t()) -> rabbit_json_filter:message().

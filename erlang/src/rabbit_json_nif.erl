@@ -6,9 +6,9 @@
 -export([load/1, is_loaded/0]).
 -export([check_exchange/1, check_binding/2, new/2, update/3, close/1]).
 -export([route/3, route_dirty/4, tally/2]).
--export([census/1, list/1, explain/4, diagnose/2]).
+-export([languages/0, census/1, list/1, explain/4, diagnose/2]).
 
--export_type([router/0, id/0, custom/0, remark/0, note/0, provisional/0, routed/0, status/0]).
+-export_type([router/0, id/0, custom/0, role/0, note/0, provisional/0, routed/0, status/0]).
 
 -type router() :: reference().
 %% Never reused on a node.
@@ -19,7 +19,8 @@
 %% Printable ASCII that fits an AMQP error, and the same in parts, as JSON.
 -type refusal() :: {error, Brief :: binary(), Details :: binary()}.
 -type custom() :: {Name :: binary(), ArgumentsAsJson :: binary()}.
--type remark() :: {invalid, binary()} | {custom, Name :: binary()} | catch_all.
+%% What Erlang has to know of a binding.
+-type role() :: {invalid, binary()} | {custom, Name :: binary()} | catch_all.
 -type status() :: indexed | scanned | invalid.
 %% A binding whose verdict is Erlang's to reach, and to `tally'.
 -type provisional() :: {id(), destination(), custom() | none, reference()}.
@@ -75,10 +76,10 @@ new(_OfExchange, _MaxBodySize) -> erlang:nif_error(not_loaded).
 
 %% Publishers see all the changes at once.
 -spec update(router(), Bind :: [{id(), queue | exchange, binary(), arguments()}], Unbind :: [id()]) ->
-          [{id(), remark()}].
+          [{id(), role()}].
 update(_Router, _Bind, _Unbind) -> erlang:nif_error(not_loaded).
 
-%% Frees the index here, and not in whichever publisher holds the last reference.
+%% Frees the router here, and not in whichever publisher holds the last reference.
 -spec close(router()) -> ok.
 close(_Router) -> erlang:nif_error(not_loaded).
 
@@ -91,6 +92,10 @@ route_dirty(_Router, _VHost, _Message, _Count) -> erlang:nif_error(not_loaded).
 
 -spec tally(reference(), Failed :: boolean()) -> ok.
 tally(_Binding, _Failed) -> erlang:nif_error(not_loaded).
+
+%% The arguments that hold a filter, the commonest first.
+-spec languages() -> [binary(), ...].
+languages() -> erlang:nif_error(not_loaded).
 
 -spec census(router()) -> {Indexed :: N, Scanned :: N, Invalid :: N, Bytes :: N} when N :: non_neg_integer().
 census(_Router) -> erlang:nif_error(not_loaded).

@@ -1,5 +1,5 @@
 %% Tells every node of a change before the client hears that it was made. The broker calls an
-%% exchange's callbacks on one node only. A hint says where to look; the store says what is so.
+%% exchange's callbacks on one node only. A notice says where to look; the store says what is so.
 -module(rabbit_json_notice).
 
 -export([announce/3, deliver/3]).
@@ -15,7 +15,7 @@
 -type serial() :: pos_integer() | none | transaction.
 -type change() :: created | deleted | unknown | {bound | unbound, [rabbit_types:binding()]}.
 
-%% Never fails: the change is committed, and the watchdog repairs a lost hint.
+%% Never fails: the change is committed, and the watchdog repairs a lost notice.
 -spec announce(rabbit_exchange:name(), serial(), change()) -> ok.
 announce(_Name, transaction, _Change) ->
     %% Mnesia's recovery calls again after the commit.
@@ -32,10 +32,10 @@ announce(Name, Serial, Change) ->
 -spec deliver(rabbit_exchange:name(), serial(), change()) -> ok.
 deliver(Name, Serial, Change) ->
     Deadline = erlang:monotonic_time(millisecond) + ?REPLICA_TIMEOUT_MS,
-    case rabbit_json_plugin:is_running() andalso await_replica(Name, Serial, Change, Deadline) of
+    case rabbit_json_status:is_running() andalso await_replica(Name, Serial, Change, Deadline) of
         false -> ok;
-        replicated when is_integer(Serial) -> rabbit_json_owner:hint(Name, Serial, Change);
-        _ -> rabbit_json_owner:hint(Name, none, unknown)
+        replicated when is_integer(Serial) -> rabbit_json_owner:notice(Name, Serial, Change);
+        _ -> rabbit_json_owner:notice(Name, none, unknown)
     end.
 
 -spec await_replica(rabbit_exchange:name(), serial(), change(), integer()) -> replicated | timeout.

@@ -4,7 +4,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([start/0, stop/0, is_running/0]).
+-export([start/0, stop/0]).
 
 -spec start() -> ok | {error, string()}.
 start() ->
@@ -26,13 +26,7 @@ start() ->
 stop() ->
     ok = rabbit_registry:unregister(exchange, atom_to_binary(?TYPE)),
     _ = persistent_term:erase(?TYPE),
-    Indexes = rabbit_json_handles:all(),
+    Handles = rabbit_json_handles:all(),
     _ = rabbit_sup:stop_child(rabbit_json_sup_sup),
-    lists:foreach(fun(#index{router = Router}) -> rabbit_json_nif:close(Router) end, Indexes),
+    lists:foreach(fun(#handle{router = Router}) -> rabbit_json_nif:close(Router) end, Handles),
     rabbit_json_prometheus:deregister().
-
--spec is_running() -> boolean().
-is_running() ->
-    try rabbit_registry:lookup_module(exchange, ?TYPE) =:= {ok, rabbit_exchange_type_json}
-    catch error:badarg -> false
-    end.

@@ -35,7 +35,7 @@ deregister_cleanup(_Registry) -> ok.
 -spec collect_mf(prometheus_registry:registry(), prometheus_collector:collect_mf_callback()) -> ok.
 collect_mf(_Registry, Emit) ->
     Exchanges = [{[{vhost, VHost}, {exchange, rabbit_misc:utf8_safe(Name)}], Metrics, rabbit_json_nif:census(Router)}
-                 || #index{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics, router = Router}
+                 || #handle{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics, router = Router}
                         <- rabbit_json_handles:all()],
     Family = fun(Name, Help, Type, Samples) ->
                      Prefixed = iolist_to_binary(["rabbitmq_json_exchange_", Name]),

@@ -5,15 +5,13 @@
 
 -export([replace/4]).
 
--define(LANGUAGES, [<<"x-json-filters">>, <<"x-json-jmespath">>, <<"x-json-jmespath-key">>, <<"x-json-cel">>]).
-
 %% `routing_key', `destination_type' and `containing' choose among a destination's bindings.
 -type options() :: #{argument | routing_key | destination_type | containing => binary()}.
 -type outcome() :: {ok, replaced | unchanged} | {error, binary()}.
 
 -spec replace(rabbit_exchange:name(), Destination :: binary(), Filter :: binary(), options()) -> outcome().
 replace(Name, Destination, Filter, Options) ->
-    case rabbit_json_admin:exchange(Name) of
+    case rabbit_json_inspect:exchange(Name) of
         {ok, _} ->
             case [Binding || Binding <- rabbit_json_store:bindings(Name), is_chosen(Binding, Destination, Options)] of
                 [Old] -> rebind(Old, Filter, Options);
@@ -30,16 +28,17 @@ is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key,
     Name =:= Destination
         andalso maps:get(routing_key, Options, Key) =:= Key
         andalso maps:get(destination_type, Options, atom_to_binary(Kind)) =:= atom_to_binary(Kind)
-        andalso string:find(rabbit_json_arguments:to_text(rabbit_json_arguments:to_json(Arguments)),
+        andalso string:find(rabbit_json_fields:to_text(rabbit_json_fields:to_json(Arguments)),
                             maps:get(containing, Options, <<>>)) =/= nomatch.
 
 -spec rebind(rabbit_types:binding(), binary(), options()) -> outcome().
 rebind(#binding{args = Arguments} = Old, Filter, Options) ->
-    Present = [Language || Language <- ?LANGUAGES, lists:keymember(Language, 1, Arguments)],
+    Languages = rabbit_json_nif:languages(),
+    Present = [Language || Language <- Languages, lists:keymember(Language, 1, Arguments)],
     case {Options, Present} of
         {#{argument := <<"x-json-", _/binary>> = Argument}, _} -> swap(Old, Argument, Filter);
         {#{argument := _}, _} -> {error, <<"--argument takes a whole name, such as x-json-cel">>};
-        {_, []} -> swap(Old, hd(?LANGUAGES), Filter);
+        {_, []} -> swap(Old, hd(Languages), Filter);
         {_, [Only]} -> swap(Old, Only, Filter);
         {_, _} -> {error, <<"the binding has several filters; name one with --argument">>}
     end.

@@ -1,5 +1,5 @@
-%% Which of an exchange's changes an index has taken in. The broker numbers the changes, and
-%% hints about them arrive in any order, or never.
+%% Which of an exchange's changes a router has taken in. The broker numbers the changes, and
+%% notices about them arrive in any order, or never.
 -module(rabbit_json_serials).
 
 -export([new/1, see/2, has_gap_before/2, is_next/2, check/2]).
@@ -40,7 +40,7 @@ has_gap_before(Serial, #serials{next = Next}) ->
 is_next(Serial, #serials{next = Next}) ->
     Serial =:= Next.
 
-%% Compares with the broker's next serial. A hint may still be on its way, so one is taken for lost
+%% Compares with the broker's next serial. A notice may still be on its way, so one is taken for lost
 %% only if it was issued before the previous check. A counter that fell was started anew.
 -spec check(pos_integer(), t()) -> {ok, t()} | behind.
 check(Current, #serials{next = Next, issued = Issued}) when Issued > Next; Current < Next ->

@@ -1,8 +1,8 @@
-%% Holds the tables, the sweeper and one owner for each exchange.
+%% Holds the ETS tables, so that they outlive an owner; the sweeper; and each exchange's owner.
 -module(rabbit_json_sup).
 -behaviour(supervisor).
 
--export([start_link/0, owner/1, can_be_awaited/0]).
+-export([start_link/0, owner/1]).
 -export([init/1]).
 
 -spec start_link() -> supervisor:startlink_ret().
@@ -19,15 +19,10 @@ owner(Name) ->
         {error, {already_started, Owner}} -> Owner
     end.
 
-%% Whether the caller can wait for an owner. At shutdown, a plugin that was enabled at run time stops
-%% before channels and queues do. And our own processes publish when the broker logs to an exchange.
--spec can_be_awaited() -> boolean().
-can_be_awaited() ->
-    Ancestors = case get('$ancestors') of undefined -> []; Known -> Known end,
-    whereis(rabbit_json_sup_sup) =/= undefined andalso not lists:member(rabbit_json_sup_sup, Ancestors).
-
 -spec init([]) -> {ok, {supervisor:sup_flags(), [supervisor:child_spec()]}}.
 init([]) ->
-    ok = rabbit_json_handles:create(),
+    ok = rabbit_json_handles:create_table(),
+    ok = rabbit_json_faults:create_table(),
+    ok = rabbit_json_custom:create_table(),
     Sweeper = #{id => sweeper, start => {rabbit_json_sweeper, start_link, []}},
     {ok, {#{intensity => 100, period => 1}, [Sweeper]}}.

@@ -1,4 +1,4 @@
-%% The node's housekeeping. It has indexes built in the background at start, replaces dead owners,
+%% The node's housekeeping. It has routers built in the background at start, replaces dead owners,
 %% and sweeps: each exchange is compared with the store, for the changes that move no serial.
 -module(rabbit_json_sweeper).
 -behaviour(gen_server).
@@ -38,7 +38,7 @@ handle_cast(_Request, State) -> {noreply, State}.
 handle_info(tick, #state{due = Due, sweep = Sweep} = State) ->
     _ = erlang:send_after(?TICK_MS, self(), tick),
     _ = [catch rabbit_json_sup:owner(Name)
-         || #index{name = Name, owner = Owner} <- rabbit_json_handles:all(), not is_process_alive(Owner)],
+         || #handle{name = Name, owner = Owner} <- rabbit_json_handles:all(), not is_process_alive(Owner)],
     ok = rabbit_json_prometheus:register(),
     case Sweep =:= undefined andalso now_ms() >= Due andalso rabbit:is_running() of
         true -> {noreply, #state{due = now_ms() + ?SWEEP_MS, sweep = spawn_link(fun sweep/0)}};

@@ -2,9 +2,20 @@ import assert from 'node:assert/strict';
 import { after, afterEach, before, beforeEach, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Broker } from '../../harness/broker.js';
-import { Client, PLUGIN, binding, eventually, range, resource, where, withClient, withoutHints } from '../support.js';
+import {
+  Client,
+  HANDLE,
+  PLUGIN,
+  binding,
+  eventually,
+  range,
+  resource,
+  where,
+  withClient,
+  withoutNotices,
+} from '../support.js';
 
-// The manual's promise: after this long without a hint, a node routes as its store says.
+// The manual's promise: after this long without a notice, a node routes as its store says.
 const WATCHDOG = 2000;
 
 describe('three nodes', { timeout: 600_000 }, () => {
@@ -112,10 +123,10 @@ describe('three nodes', { timeout: 600_000 }, () => {
     for (const client of [a, b, c]) assert.deepEqual(await routed(client, [1, 2]), [2]);
   });
 
-  test('a lost hint is repaired in time', async () => {
+  test('a lost notice is repaired in time', async () => {
     await bind(a, { n: 1 });
     const change = `ok = rabbit_binding:add(${binding(exchange, queue, '{"n":2}')}, <<>>), ok = rabbit_binding:remove(${binding(exchange, queue, '{"n":1}')}, <<>>)`;
-    await nodes[0].eval(withoutHints(change));
+    await nodes[0].eval(withoutNotices(change));
     await sleep(WATCHDOG);
     for (const client of [a, b, c]) assert.deepEqual(await routed(client, [1, 2]), [2]);
   });
@@ -177,7 +188,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
     const before = await leadership();
     // As at start: no index, and a build that takes its time.
     await nodes[0].eval(`spawn(fun() -> Name = ${resource('exchange', exchange)},
-      sys:suspend(rabbit_json_sup), [{index, _, _, _, Owner}] = rabbit_json_handles:lookup(Name), exit(Owner, kill),
+      sys:suspend(rabbit_json_sup), exit(element(${HANDLE.owner}, hd(rabbit_json_handles:lookup(Name))), kill),
       rabbit_json_mirror:discard(Name), timer:sleep(3000), sys:resume(rabbit_json_sup) end), timer:sleep(100)`);
     a.channel.reject(message, false);
     await eventually(async () => assert.deepEqual(await a.drain(queue), ['{"n":9999}']));

@@ -18,7 +18,12 @@
     );
     sammy.get(`${PAGE}/:vhost/:name`, function () {
       const id = `${esc(this.params.vhost)}/${esc(this.params.name)}`;
-      render({ exchange: `/exchanges/${id}`, bindings: `/json-exchange/${id}/bindings` }, 'json-exchange', PAGE);
+      const ours = `/json-exchange/${id}`;
+      render(
+        { exchange: `/exchanges/${id}`, bindings: `${ours}/bindings`, languages: `${ours}/languages` },
+        'json-exchange',
+        PAGE,
+      );
     });
   });
 

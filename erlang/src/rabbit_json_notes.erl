@@ -1,0 +1,66 @@
+%% What routing leaves for Erlang to do: count, log, and run custom filters.
+-module(rabbit_json_notes).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([act_on/3]).
+
+-type destination() :: rabbit_types:binding_destination().
+-type message() :: rabbit_json_message:t().
+
+%% Returns the destinations that custom filters add.
+-spec act_on([rabbit_json_nif:note()], #handle{}, message()) -> [destination()].
+act_on(Notes, Handle, Message) ->
+    lists:foreach(fun(Note) -> record(Note, Handle, Message) end, Notes),
+    run_customs(Notes, Handle, Message).
+
+-spec record(rabbit_json_nif:note(), #handle{}, message()) -> ok.
+record(unreadable, #handle{router = Router, metrics = Metrics} = Handle, Message) ->
+    ok = rabbit_json_metrics:add(Metrics, unreadable, 1),
+    warn(Handle, unreadable, Message, fun() -> ["unreadable body: ", rabbit_json_nif:diagnose(Router, Message)] end);
+record({errors, Count}, #handle{metrics = Metrics}, _Message) ->
+    rabbit_json_metrics:add(Metrics, filter_errors, Count);
+record({limit, Destination, Cause}, Handle, Message) ->
+    warn(Handle, limit, Message, fun() -> unjudged(Destination, Cause) end);
+record({bad_audience, Cause}, #handle{metrics = Metrics} = Handle, Message) ->
+    ok = rabbit_json_metrics:add(Metrics, bad_audiences, 1),
+    warn(Handle, bad_audience, Message, fun() -> ["the audience matches nobody: ", Cause] end);
+record({_Provisional, _Binding}, _Handle, _Message) ->
+    ok.
+
+%% The router has put on standby the bindings that match if a custom filter fails.
+-spec run_customs([rabbit_json_nif:note()], #handle{}, message()) -> [destination()].
+run_customs(Notes, Handle, Message) ->
+    Judged = fun(Wanted) ->
+                     [{judge(Binding, Handle, Message), Destination}
+                      || {Kind, {_, Destination, _, _} = Binding} <- Notes, Kind =:= Wanted]
+             end,
+    Customs = Judged(custom),
+    Standby = case lists:keymember(failed, 1, Customs) of
+                  true -> Judged(standby);
+                  false -> []
+              end,
+    [Destination || {true, Destination} <- Customs ++ Standby].
+
+-spec judge(rabbit_json_nif:provisional(), #handle{}, message()) -> boolean() | failed.
+judge({_Id, Destination, _Custom, Counts} = Binding, #handle{name = Name, metrics = Metrics} = Handle, Message) ->
+    case rabbit_json_custom:judge(Name, Binding, Message) of
+        true ->
+            ok = rabbit_json_nif:tally(Counts, false),
+            true;
+        false ->
+            false;
+        {failed, Cause} ->
+            ok = rabbit_json_nif:tally(Counts, true),
+            ok = rabbit_json_metrics:add(Metrics, filter_errors, 1),
+            ok = warn(Handle, custom, Message, fun() -> unjudged(Destination, Cause) end),
+            failed
+    end.
+
+-spec unjudged(destination(), unicode:chardata()) -> unicode:chardata().
+unjudged(Destination, Cause) ->
+    ["a binding of ", rabbit_json_text:name(Destination), " could not be judged: ", Cause].
+
+-spec warn(#handle{}, rabbit_json_metrics:topic(), message(), fun(() -> unicode:chardata())) -> ok.
+warn(Handle, Topic, Message, Describe) ->
+    rabbit_json_log:warn(Handle, Topic, fun() -> [Describe(), "; ", rabbit_json_message:identify(Message)] end).
