@@ -65,9 +65,13 @@ describe('the manual', BOUNDED, () => {
     config: blocks('operations.md', 'ini').join('\n'),
   });
 
-  for (const page of PAGES.filter((name) => !examples(name).next().done)) {
+  for (const page of PAGES.filter(
+    (name) => /\| *(match|miss|refused) *\|/.test(read(name)) && name !== 'performance.md',
+  )) {
     test(page, async () => {
       const { client } = on;
+      const promised = read(page).match(/(?<=\| *)(match|miss|refused)(?= *\|)/g);
+      assert.equal([...examples(page)].length, promised.length, 'a table was not recognised');
       for (const { argument, text, body, options, subscriber, expect } of examples(page)) {
         const { destination, labels } = JSON.parse(subscriber);
         const isAudience = argument === 'x-json-audience';

@@ -1,10 +1,18 @@
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
-import { BOUNDED, assertNoCrash, caseFile, counter, eventually, range, useBroker, where } from './support.js';
+import { BOUNDED, PLUGIN, assertNoCrash, caseFile, counter, eventually, range, useBroker, where } from './support.js';
 
 describe('routing', BOUNDED, () => {
-  const on = useBroker();
+  const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management'] });
   after(() => assertNoCrash(on.broker));
+
+  /** The verdict of an exchange's only binding. Delivery alone does not tell unknown from miss. */
+  async function explained(exchange, body, options, key) {
+    const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    const properties = Object.fromEntries(Object.entries(options).map(([name, value]) => [snakeCase(name), value]));
+    const call = { payload: body.toString('base64'), payload_encoding: 'base64', properties, routing_key: key };
+    return (await on.broker.api('POST', `json-exchange/%2F/${exchange}/explain`, call)).body.bindings[0].verdict;
+  }
 
   test('each case of the table has its outcome', async () => {
     const { client } = on;
@@ -26,7 +34,8 @@ describe('routing', BOUNDED, () => {
       const refusal = await client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
       const bytes = body_base64 ? Buffer.from(body_base64, 'base64') : Buffer.from(body);
       const routed = await client.routes(exchange, bytes, { ...properties, headers, key });
-      assert.equal(refusal ? 'refused' : routed ? 'match' : 'miss', expect, `${why}: ${refusal}`);
+      const verdict = refusal ? 'refused' : await explained(exchange, bytes, { ...properties, headers }, key);
+      assert.deepEqual([verdict, routed], [expect, expect === 'match'], `${why}: ${refusal}`);
       if (refusal) assert.ok(/^[ -~]{1,233}$/.test(refusal) && refusal.includes(says) && !routed, refusal);
       if (routed) assert.deepEqual((await client.channel.get(queue, { noAck: true })).content, bytes, why);
     }

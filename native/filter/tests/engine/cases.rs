@@ -50,8 +50,13 @@ fn outcome(case: &Json) -> &'static str {
     assert_eq!(matched(&router, &message), alone, "{}", case["why"]);
     let explained =
         router.explain(&message, &Question { destination: Some("q"), ..Question::default() });
-    assert_eq!(explained.bindings[0].verdict == Outcome::Match, alone == [0], "{}", case["why"]);
-    if alone.is_empty() { "miss" } else { "match" }
+    let verdict = explained.bindings[0].verdict;
+    assert_eq!(verdict == Outcome::Match, alone == [0], "{}", case["why"]);
+    match verdict {
+        Outcome::Match => "match",
+        Outcome::Miss => "miss",
+        Outcome::Unknown => "unknown",
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use crate::generate::{arguments, sample};
 use crate::support::*;
-use json_filter::{Outcome, Publication, Question, Router};
+use json_filter::{Outcome, Publication, Question, Router, Subscription};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -18,7 +18,7 @@ fn its_verdict_is_always_that_of_routing() {
         400,
         (vec((arguments(), 0..12), 1..30), sample(), audience),
         |(bindings, sample, audience)| {
-            let router = Router::new(true);
+            let (router, mut alone) = (Router::new(true), Vec::new());
             router.update(|batch| {
                 for (id, (mut arguments, twist)) in (0..).zip(bindings) {
                     arguments["x-json-labels"] = json!({"n": id});
@@ -28,6 +28,7 @@ fn its_verdict_is_always_that_of_routing() {
                         (2, 0..3) => arguments = json!({"x-json-filters": "{"}),
                         _ => {}
                     }
+                    alone.push(subscription(&arguments, true));
                     batch.bind(id, &format!("q{id}"), (), subscription(&arguments, true));
                 }
             });
@@ -41,6 +42,14 @@ fn its_verdict_is_always_that_of_routing() {
                 rows.iter().filter(|row| row.verdict == Outcome::Match).map(|row| row.id).collect();
             explained.sort_unstable();
             prop_assert_eq!(explained, matched(&router, &sample.message()));
+            for row in &rows {
+                let is_unknown = match &alone[row.id as usize] {
+                    Ok(Subscription { faults: true, .. }) => continue,
+                    Ok(Subscription { filter, .. }) => filter.matches(&sample.message()).is_err(),
+                    Err(_) => true,
+                };
+                prop_assert_eq!(row.verdict == Outcome::Unknown, is_unknown, "{:?}", row);
+            }
             Ok(())
         },
     );

@@ -1,6 +1,7 @@
 //! Filters and messages over so few names and values that they often meet.
 
-use crate::support::literal;
+use crate::support::{literal, nest};
+use json_filter::limits::{JSON_DEPTH, VALUE_DEPTH};
 use json_filter::{Literal, Publication};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -222,6 +223,7 @@ pub fn arguments() -> impl Strategy<Value = Json> {
         10 => json_filter().prop_map(|text| json!({"x-json-filters": text})),
         2 => jmespath().prop_map(|text| json!({"x-json-jmespath": text})),
         1 => jmespath().prop_map(|text| json!({"x-json-jmespath-key": text})),
+        1 => one_of(&["a == b", "a != b", "to_string(a)"]).prop_map(|text| json!({"x-json-jmespath": text})),
         2 => cel().prop_map(|text| json!({"x-json-cel": text})),
         1 => (json_filter(), cel()).prop_map(|(json, cel)| json!({"x-json-filters": json, "x-json-cel": cel})),
     ]
@@ -248,8 +250,16 @@ impl Sample {
     }
 }
 
+/// A readable body on which some tests reach a limit.
+fn too_deep() -> Text {
+    let whole = nest("[", "1", "]", VALUE_DEPTH + 1);
+    let embedded = json!(nest("[", "1", "]", JSON_DEPTH + 1));
+    select(vec![format!(r#"{{"a":{whole},"b":{whole}}}"#), format!(r#"{{"a":{embedded},"b":1}}"#)])
+        .boxed()
+}
+
 pub fn sample() -> impl Strategy<Value = Sample> {
-    let body = prop_oneof![19 => document(), 1 => one_of(&["", "{\"a\":1"])];
+    let body = prop_oneof![17 => document(), 1 => one_of(&["", "{\"a\":1"]), 2 => too_deep()];
     (body, object(member(key(), value()), 0, 3), word(), word()).prop_map(
         |(body, headers, kind, key)| {
             let parse = |text: &str| serde_json::from_str::<Json>(text).unwrap();

@@ -2,10 +2,11 @@
 
 use crate::generate::{arguments, sample};
 use crate::support::*;
-use json_filter::{Budget, Pause, Publication, Router};
+use json_filter::{Budget, Pause, Publication, Router, Stop};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ fn after_any_changes_the_index_agrees_with_each_filter_alone_and_ends_empty() {
     // A step binds an id to one of the filters, or unbinds it. Filters thus get repeated.
     let step = (0..150u64, proptest::option::weighted(0.75, any::<Index>()));
     let scenario = (vec(arguments(), 1..150), vec(vec(step, 0..120), 1..4), vec(sample(), 25));
+    let limits_met = Cell::new(0);
     check(200, scenario, |(arguments, batches, samples)| {
         let filters: Vec<_> =
             arguments.iter().map(|arguments| subscription(arguments, false).unwrap()).collect();
@@ -30,16 +32,19 @@ fn after_any_changes_the_index_agrees_with_each_filter_alone_and_ends_empty() {
                 }
             });
             for sample in &samples {
-                let routed = matched(&router, &sample.message());
+                let (routed, limited) =
+                    (matched(&router, &sample.message()), limited(&router, &sample.message()));
                 prop_assert!(
                     routed.is_sorted_by(|a, b| a < b)
                         && routed.iter().all(|id| bound.contains_key(id))
                 );
                 for (id, position) in &bound {
-                    let alone = filters[*position].filter.matches(&sample.message()) == Ok(true);
+                    let alone = filters[*position].filter.matches(&sample.message());
+                    limits_met.set(limits_met.get() + usize::from(limited.contains_key(id)));
                     prop_assert_eq!(
-                        routed.contains(id),
-                        alone,
+                        limited.get(id).map_or(Ok(routed.contains(id)), |stop| Err(*stop)),
+                        // Routing reports an unreadable body once, and not for each binding.
+                        if alone == Err(Stop::Unreadable) { Ok(false) } else { alone },
                         "{} on {}",
                         &arguments[*position],
                         &sample.body
@@ -48,6 +53,45 @@ fn after_any_changes_the_index_agrees_with_each_filter_alone_and_ends_empty() {
             }
         }
         bound.keys().for_each(|id| router.update(|batch| batch.unbind(*id)));
+        prop_assert!(router.snapshot().is_empty());
+        Ok(())
+    });
+    assert!(limits_met.get() > 100, "the cases hardly reach a limit");
+}
+
+#[test]
+fn a_large_tree_of_intervals_agrees_with_a_list_as_it_grows_and_shrinks() {
+    // Each round binds so many ranges, and then unbinds this share of all that are bound.
+    let round = (vec((0..5000u32, 0..40u32), 0..1500), 0..=100usize, any::<Index>());
+    check(12, (vec(round, 3), vec(0..5050u32, 60)), |(rounds, points)| {
+        let (router, mut bound, mut ids) = (Router::new(false), Vec::new(), 0..);
+        for (ranges, percent, start) in rounds {
+            router.update(|batch| {
+                for ((low, width), id) in ranges.into_iter().zip(&mut ids) {
+                    let text = format!(r#"{{"a":{{"$gte":{low},"$lte":{}}}}}"#, low + width);
+                    batch.bind(id, "q", (), Ok(filter(&text).into()));
+                    bound.push((low, low + width, id));
+                }
+                // Neighbours go together, which empties whole pages, and others go from all over.
+                bound.sort_unstable();
+                let (mut position, count) =
+                    (start.index(bound.len() + 1), bound.len() * percent / 100);
+                for removed in 0..count {
+                    position = (position + if removed < count / 2 { 0 } else { 37 }) % bound.len();
+                    batch.unbind(bound.remove(position).2);
+                }
+            });
+            for point in &points {
+                let inside = bound.iter().filter(|(low, high, _)| (low..=high).contains(&point));
+                let mut expected: Vec<_> = inside.map(|(.., id)| *id).collect();
+                expected.sort_unstable();
+                prop_assert_eq!(
+                    matched(&router, &Publication::new(&format!(r#"{{"a":{point}}}"#))),
+                    expected
+                );
+            }
+        }
+        router.update(|batch| bound.iter().for_each(|(.., id)| batch.unbind(*id)));
         prop_assert!(router.snapshot().is_empty());
         Ok(())
     });

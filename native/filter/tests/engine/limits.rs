@@ -10,10 +10,6 @@ fn on_small_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(256 * 1024).spawn(test).unwrap().join().unwrap();
 }
 
-fn nest(open: &str, middle: &str, close: &str, levels: usize) -> String {
-    format!("{}{middle}{}", open.repeat(levels), close.repeat(levels))
-}
-
 /// `a` and `b` in an order that no DFA can learn.
 fn noise(len: usize) -> String {
     let states = std::iter::successors(Some(1u64), |state| {
@@ -102,6 +98,31 @@ fn the_regexes_of_a_binding_share_one_limit() {
         Filter::compile(Language::Json, &folded.to_string()).unwrap_err().cause.contains("4 MiB")
     );
     assert!(Filter::compile(Language::Json, &many(40)).unwrap_err().cause.contains("4 MiB"));
+}
+
+/// The most copies of each that release 0.1.0 accepts in one filter, so brokers may have them stored.
+#[test]
+fn the_regexes_that_were_accepted_still_are() {
+    let largest = [
+        (r"\w{50}#", 1),
+        (r"^\w{1,40}#$", 1),
+        (r"\w#", 33),
+        (r"x#", 2095),
+        (r"a[ab]{20}[c-z]#", 75),
+        (r"(?i)\pL#", 36),
+        (r"[a-z]{2000}#", 21),
+        (r"\b(?:ab|cd){300}#", 31),
+        (r"(?s).{1000}#", 3),
+        (r"^[a-z0-9._-]+@host#\.com$", 1031),
+        (r"\d{100}#", 6),
+        (r"a{40000}#", 1),
+    ];
+    for (pattern, copies) in largest {
+        let clauses =
+            (0..copies).map(|n| json!({"a": {"$regex": pattern.replace('#', &n.to_string())}}));
+        let text = json!({"$or": clauses.collect::<Vec<_>>()}).to_string();
+        assert!(Filter::compile(Language::Json, &text).is_ok(), "{copies} of {pattern}");
+    }
 }
 
 #[test]
@@ -236,4 +257,8 @@ fn an_index_search_past_its_limit_falls_back_on_evaluating() {
     let router = router_of((0..400).map(|n| filter(&json!({format!("a.k{n}"): 1}).to_string())));
     let body = format!(r#"{{"a":[{}{{"k399":1}}]}}"#, "{},".repeat(100_000));
     assert_eq!(matched(&router, &Publication::new(&body)), [399]);
+    assert_eq!(
+        router.snapshot().route(&Publication::new(&body), Budget::default()).unwrap().evaluated,
+        400
+    );
 }

@@ -7,6 +7,7 @@ mod explain;
 mod formats;
 mod generate;
 mod index;
+mod layers;
 mod limits;
 mod scaling;
 mod support;

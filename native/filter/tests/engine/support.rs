@@ -1,7 +1,10 @@
-use json_filter::{Budget, Filter, Language, Literal, Message, Refusal, Router, Subscription};
+use json_filter::{
+    Budget, Filter, Language, Literal, Message, Refusal, Router, Stop, Subscription, Trouble,
+};
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
 use serde_json::Value as Json;
+use std::collections::BTreeMap;
 
 pub fn case_file(name: &str) -> String {
     std::fs::read_to_string(format!("{}/../../test/cases/{name}", env!("CARGO_MANIFEST_DIR")))
@@ -44,6 +47,21 @@ pub fn matched(router: &Router<()>, message: &dyn Message) -> Vec<u64> {
     };
     ids.sort_unstable();
     ids
+}
+
+/// The bindings that a limit left unknown.
+pub fn limited(router: &Router<()>, message: &dyn Message) -> BTreeMap<u64, Stop> {
+    let snapshot = router.snapshot();
+    let troubled = snapshot.route(message, Budget::default()).unwrap().troubled;
+    let limits = troubled.iter().filter_map(|(binding, trouble)| match trouble {
+        Trouble::Limit(stop) => Some((binding.id, *stop)),
+        Trouble::Error => None,
+    });
+    limits.collect()
+}
+
+pub fn nest(open: &str, middle: &str, close: &str, levels: usize) -> String {
+    format!("{}{middle}{}", open.repeat(levels), close.repeat(levels))
 }
 
 /// `PROPERTY_SEED` tries other cases than the usual ones.
