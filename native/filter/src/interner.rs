@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -16,7 +17,7 @@ pub(crate) trait Intern: Eq + Hash + Sized + 'static {
 }
 
 /// Names one copy of a value, and never another. Caches are keyed by it.
-pub(crate) struct Id<T>(u64, PhantomData<fn() -> T>);
+pub(crate) struct Id<T>(NonZeroU64, PhantomData<fn() -> T>);
 
 /// A value with an [`Id`]. It compares and hashes as the value does.
 pub(crate) struct Interned<T: Intern>(Arc<Slot<T>>);
@@ -64,10 +65,14 @@ impl<T: Intern> Interned<T> {
 
     fn slot(value: T, listed: Option<u64>) -> Self {
         static IDS: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(Slot { id: Id(IDS.fetch_add(1, Relaxed), PhantomData), value, listed }))
+        Self(Arc::new(Slot {
+            id: Id(NonZeroU64::MIN.saturating_add(IDS.fetch_add(1, Relaxed)), PhantomData),
+            value,
+            listed,
+        }))
     }
 
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn id(&self) -> Id<T> {
         self.0.id
     }

@@ -73,7 +73,7 @@ impl Part {
         compiled.map_err(|refusal| refusal.of(language.argument()))
     }
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn judge(&self, content: &mut Content<'_>) -> Judgement {
         let meter = content.meter();
         let outcome = match self {
@@ -150,9 +150,13 @@ impl Filter {
         })
     }
 
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub(crate) fn judge(&self, content: &mut Content<'_>) -> Judgement {
         content.meter().start_binding();
+        if let [only] = &self.parts[..] { only.judge(content) } else { self.judge_parts(content) }
+    }
+
+    fn judge_parts(&self, content: &mut Content<'_>) -> Judgement {
         let mut judgement = Judgement::Match;
         for part in &self.parts {
             match part.judge(content) {

@@ -113,7 +113,6 @@ impl<V: Clone> Intervals<V> {
 
     /// Visits once each interval that overlaps one of `spans`, which are sorted and disjoint.
     /// Returns the number of pages looked at.
-    #[inline]
     pub fn overlapping<'s>(
         &'s self,
         spans: &[Interval],

@@ -28,7 +28,6 @@ struct Search<'s, 'i, 'm, E> {
 
 impl<E: Indexed> Index<E> {
     /// Returns the number of nodes visited. Fails only with [`Stop::Paused`].
-    #[inline]
     pub fn propose<'i>(
         &'i self,
         content: &mut Content<'_>,
@@ -50,7 +49,6 @@ impl<E: Indexed> Index<E> {
 }
 
 impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
-    #[inline]
     fn take_list(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
         self.nodes_visited += 1;
         self.content
@@ -62,7 +60,6 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         })
     }
 
-    #[inline]
     fn enter(
         &mut self,
         child: &'i Child<E>,
@@ -71,8 +68,6 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         match child {
             Child::Node(inner) => node(self, inner),
             Child::Posting(entry, _) => {
-                // Starts fetching the entry, so that the cache miss overlaps the next lookups.
-                std::hint::black_box((entry.id(), entry.sequences().count()));
                 self.proposal.push(entry);
                 self.content.meter().charge_call(price::HOP)
             }
@@ -88,7 +83,6 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         })
     }
 
-    #[inline]
     fn branches(&mut self, root: Root, branches: &'i Branches<E>) -> Result<(), Stop> {
         if branches.len() > FEW_PATHS
             && let Some(signatures) = self.signatures(root, branches.len())?
@@ -102,7 +96,6 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         branches.try_for_each(|_, probes| self.probes(probes))
     }
 
-    #[inline]
     fn probes(&mut self, probes: &'i SmallMap<Interned<Probe>, Branch<E>>) -> Result<(), Stop> {
         probes.try_for_each(|probe, branch| match self.branch(probe, branch) {
             // The filters below are unknown rather than false, and have to be found so.
@@ -112,7 +105,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     }
 
     /// The signatures of a part of the message, if going by them beats trying `paths` paths.
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn signatures(&mut self, root: Root, paths: usize) -> Result<Option<Rc<[u64]>>, Stop> {
         let document = *self.content.root(root)?;
         let hidden = root == Root::Headers && !self.content.headers()?.too_deep.is_empty();
@@ -150,7 +143,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn by_readout(&mut self, probe: &Interned<Probe>, branch: &'i Branch<E>) -> Result<(), Stop> {
         let readouts = self.readouts.get_or_insert_default();
         let readout = match readouts.get(&probe.id()) {

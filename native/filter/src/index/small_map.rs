@@ -19,7 +19,6 @@ impl<K, V> Default for SmallMap<K, V> {
 }
 
 impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
-    #[inline]
     pub fn len(&self) -> usize {
         match self {
             Self::Few(entries) => entries.len(),
@@ -27,20 +26,8 @@ impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
         }
     }
 
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
-    }
-
-    #[inline]
-    pub fn only(&self) -> Option<&V> {
-        if let Self::Few(entries) = self
-            && let [(_, value)] = &entries[..]
-        {
-            Some(value)
-        } else {
-            None
-        }
     }
 
     pub fn get(&self, key: &K) -> Option<&V> {
@@ -83,7 +70,6 @@ impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
         }
     }
 
-    #[inline]
     pub fn try_for_each<'s, E>(
         &'s self,
         mut visit: impl FnMut(&'s K, &'s V) -> Result<(), E>,

@@ -38,7 +38,7 @@ pub(crate) struct Content<'m> {
 }
 
 /// Runs `job` on a message.
-#[inline]
+#[inline] // For the router, which is compiled in its user's crate.
 pub(crate) fn with_content<R>(
     message: &dyn Message,
     budget: Budget,
@@ -71,7 +71,7 @@ pub(crate) fn ask<R>(
 }
 
 impl<'m> Content<'m> {
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn meter(&self) -> &'m Meter {
         self.workspace.meter
     }
@@ -107,7 +107,7 @@ impl<'m> Content<'m> {
         self.lookup.get(headers.table, name)
     }
 
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn root(&mut self, root: Root) -> Result<&Value<'m>, Stop> {
         if self.roots[root as usize].is_none() {
             self.read(root)?;
@@ -115,7 +115,6 @@ impl<'m> Content<'m> {
         self.roots[root as usize].as_ref().ok_or(Stop::Unreadable)
     }
 
-    #[inline(never)]
     fn read(&mut self, root: Root) -> Result<(), Stop> {
         self.roots[root as usize] = match root {
             Root::Headers => Some(Value::Object(self.headers()?.table)),
@@ -140,7 +139,7 @@ impl<'m> Content<'m> {
     }
 
     /// What `path` reaches, and the means to go on from there.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn field(&mut self, path: &Interned<Path>) -> Result<(&Field<'m>, &Lookup<'m>), Stop> {
         let known = match &self.positions {
             None => self.fields.iter().position(|found| found.path == Some(path.id())),
@@ -156,7 +155,6 @@ impl<'m> Content<'m> {
     }
 
     /// Adds a field, and returns its position.
-    #[inline(never)]
     fn find(&mut self, path: &Interned<Path>) -> Result<usize, Stop> {
         let meter = self.meter();
         let allowance = meter.allowance_left();

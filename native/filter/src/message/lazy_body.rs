@@ -50,7 +50,7 @@ impl LazyBody for Source<'_> {
     }
 }
 
-#[inline]
+#[inline] // For the router, which is compiled in its user's crate.
 pub(super) fn with_body<R>(
     message: &dyn Message,
     max_body_size: usize,

@@ -72,7 +72,6 @@ pub(crate) enum Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    #[inline]
     pub fn values(&self) -> &[Value<'a>] {
         match self {
             Self::Missing => &[],
@@ -81,7 +80,6 @@ impl<'a> Field<'a> {
         }
     }
 
-    #[inline]
     pub fn has_missing(&self) -> bool {
         matches!(self, Self::Missing | Self::Many { missing: true, .. })
     }
@@ -98,7 +96,6 @@ impl Path {
     }
 
     /// Whether an array that the path reaches also stands for its elements.
-    #[inline]
     pub fn spreads(&self) -> bool {
         self.root != Root::Itself
     }
@@ -109,7 +106,7 @@ impl Path {
     }
 
     /// Fills in `field`, which is missing so far.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn reach_into<'a>(
         &self,
         start: &Value<'a>,
@@ -144,7 +141,7 @@ impl Path {
 
 /// Follows keys while each leads to one value, and stops at an array that passes the rest on.
 /// False if something is missing on the way.
-#[inline(always)]
+#[inline(always)] // Keeps values in registers.
 fn descend(value: &mut Value<'_>, keys: &mut &[Segment], lookup: &Lookup) -> Result<bool, Stop> {
     while let [key, rest @ ..] = *keys {
         match (*value, key.position) {

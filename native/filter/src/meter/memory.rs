@@ -35,7 +35,6 @@ impl Reservation {
         answer
     }
 
-    #[inline]
     fn shrink_to(&self, bytes: usize) {
         let freed = self.0.replace(bytes) - bytes;
         if freed > 0 {

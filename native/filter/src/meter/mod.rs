@@ -53,21 +53,21 @@ impl Meter {
         self.allowance.get()
     }
 
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn start_binding(&self) {
         self.allowance.set(limits::BINDING_WORK);
     }
 
     /// Leaves enough for one cheap test, which may still decide an `$or` after a costly one used
     /// up the allowance. A filter has too few tests for this to add much.
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn grant_grace(&self) {
         const GRACE: u64 = 5_000;
         self.allowance.set(self.allowance.get().max(GRACE));
     }
 
     /// Work done for the current binding.
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn charge(&self, units: u64) -> Result<(), Stop> {
         self.charge_binding(units)?;
         self.charge_call(units)
@@ -75,14 +75,14 @@ impl Meter {
 
     /// Work that counts against the binding although a cache spared it: a binding's result must
     /// not depend on which others warmed the cache.
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn charge_binding(&self, units: u64) -> Result<(), Stop> {
         self.allowance.set(self.allowance.get().checked_sub(units).ok_or(Stop::WorkLimit)?);
         Ok(())
     }
 
     /// Work that all bindings share.
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn charge_call(&self, units: u64) -> Result<(), Stop> {
         let left = self.slice.get().checked_sub(units);
         self.slice.set(left.ok_or(Stop::Paused(Pause::SliceSpent))?);
@@ -90,7 +90,7 @@ impl Meter {
     }
 
     /// Memory that the current binding is about to fill.
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn charge_building(&self, bytes: usize) -> Result<(), Stop> {
         self.charge_binding(price::build(bytes))?;
         self.charge_call(price::copy(bytes))
@@ -99,7 +99,7 @@ impl Meter {
 
 /// Like [`any`], over a part of the message: its size is the publisher's choice, so the loop
 /// itself is charged and ends with the allowance.
-#[inline(always)]
+#[inline(always)] // Keeps values in registers.
 pub(crate) fn any_charged<T>(
     meter: &Meter,
     items: impl IntoIterator<Item = T>,

@@ -57,7 +57,7 @@ pub(crate) fn repeat_while_busy<T>(mut call: impl FnMut() -> Result<T, Pause>) -
 }
 
 /// Three-valued `or`: one true decides it, whatever else is unknown.
-#[inline(always)]
+#[inline(always)] // Keeps values in registers.
 pub(crate) fn any<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Verdict,
@@ -74,7 +74,7 @@ pub(crate) fn any<T>(
 }
 
 /// Three-valued `and`: one false decides it, whatever else is unknown.
-#[inline(always)]
+#[inline(always)] // Keeps values in registers.
 pub(crate) fn all<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Verdict,
@@ -83,7 +83,6 @@ pub(crate) fn all<T>(
 }
 
 /// [`any`] of two.
-#[inline]
 pub(crate) fn or(first: Verdict, second: impl FnOnce() -> Verdict) -> Verdict {
     match first {
         Ok(true) | Err(Stop::Paused(_)) => first,

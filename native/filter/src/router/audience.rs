@@ -38,7 +38,7 @@ impl Audience {
     }
 
     /// Has an allowance of its own for each binding.
-    #[inline]
+    #[inline] // For the router, which is compiled in its user's crate.
     pub fn includes<T>(&self, binding: &Binding<T>, meter: &Meter) -> Verdict {
         match self {
             Self::Everybody => Ok(true),

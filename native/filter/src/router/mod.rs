@@ -31,7 +31,6 @@ impl<T> Router<T> {
     }
 
     /// The bindings as they are now.
-    #[inline]
     pub fn snapshot(&self) -> impl Deref<Target = Arc<Snapshot<T>>> {
         self.current.load()
     }

@@ -3,7 +3,6 @@
 use super::entry::Entry;
 use crate::filter::Judgement;
 use crate::index::Index;
-use crate::languages::predicate::Predicate;
 use crate::languages::refusal::Refusal;
 use crate::message::content::Content;
 use crate::meter::{Pause, Stop, price, unless_paused};
@@ -12,9 +11,6 @@ use crate::router::binding::Binding;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 use std::sync::Arc;
-
-/// Filters are fetched from memory this many at a time.
-const BATCH: usize = 32;
 
 /// Why a binding did not simply match or miss. An unreadable body is not a binding's trouble.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +46,6 @@ pub struct Routing<'s, T> {
 }
 
 impl<'s, T> Routing<'s, T> {
-    #[inline]
     pub(super) fn new(has_invalid: bool) -> Self {
         Self {
             matched: SmallVec::new(),
@@ -83,12 +78,9 @@ impl<'s, T> Routing<'s, T> {
         let (mut proposal, mut seen) = (SmallVec::new(), Seen::default());
         let outcome = index.propose(content, &mut proposal).and_then(|nodes_visited| {
             self.nodes_visited += nodes_visited;
-            for batch in proposal.chunks(BATCH) {
-                prefetch(batch, proposal.len());
-                for entry in batch {
-                    if entry.sequences.count() == 1 || seen.insert(entry.id) {
-                        self.judge_one(entry, content, audience)?;
-                    }
+            for entry in &proposal {
+                if entry.sequences.count() == 1 || seen.insert(entry.id) {
+                    self.judge_one(entry, content, audience)?;
                 }
             }
             Ok(())
@@ -96,7 +88,6 @@ impl<'s, T> Routing<'s, T> {
         unless_paused(outcome).map(drop)
     }
 
-    #[inline]
     fn judge_one(
         &mut self,
         entry: &'s Entry<T>,
@@ -147,21 +138,6 @@ impl<'s, T> Routing<'s, T> {
             self.troubled.push((binding, trouble));
             Ok(())
         })
-    }
-}
-
-/// Starts fetching what judging `batch` will read, so that the cache misses overlap.
-#[inline]
-fn prefetch<T>(batch: &[&Entry<T>], proposed: usize) {
-    if let ([entry], 1) = (batch, proposed) {
-        // Likely a match, whose binding can be fetched while the filter is.
-        std::hint::black_box(entry.bindings.only().map(|binding| binding.id));
-    } else if proposed > BATCH {
-        let first = |entry: &&Entry<T>| {
-            entry.filter.predicate().map_or(0, Predicate::prefetch)
-                + entry.sequences.count() as usize
-        };
-        std::hint::black_box(batch.iter().map(first).sum::<usize>());
     }
 }
 

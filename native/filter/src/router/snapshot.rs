@@ -78,12 +78,10 @@ impl<T> Snapshot<T> {
         })
     }
 
-    #[inline]
     pub(crate) fn audience(&self, content: &mut Content<'_>) -> Result<Audience, Pause> {
         if self.audiences { Audience::of(content) } else { Ok(Audience::Everybody) }
     }
 
-    #[inline]
     pub(crate) fn route_content(
         &self,
         content: &mut Content<'_>,

@@ -35,7 +35,7 @@ enum Elements<'a> {
 impl<'a> Iterator for Elements<'a> {
     type Item = Value<'a>;
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     fn next(&mut self) -> Option<Value<'a>> {
         match self {
             Self::Tape(rest) => rest.take_value(),
@@ -46,7 +46,6 @@ impl<'a> Iterator for Elements<'a> {
 }
 
 impl<'a> Array<'a> {
-    #[inline]
     pub(crate) fn len(self) -> usize {
         match self {
             Self::Tape(tape) => tape.len(),
@@ -56,7 +55,6 @@ impl<'a> Array<'a> {
     }
 
     /// The elements, in order.
-    #[inline]
     pub fn iter(self) -> impl Iterator<Item = Value<'a>> {
         match self {
             Self::Tape(tape) => Elements::Tape(tape.elements()),
@@ -76,7 +74,6 @@ impl<'a> Array<'a> {
 
 impl<'a> Object<'a> {
     /// The number of members, repeated keys included.
-    #[inline]
     pub(crate) fn len(self) -> usize {
         match self {
             Self::Tape(tape) => tape.len(),
@@ -86,7 +83,7 @@ impl<'a> Object<'a> {
     }
 
     /// The key at `slot`, and the slot of the next member. The first member is at slot 0.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(super) fn key_at(self, slot: usize) -> Option<(&'a str, usize)> {
         match self {
             Self::Tape(tape) => tape.key_at(slot),
@@ -95,7 +92,7 @@ impl<'a> Object<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(crate) fn value_at(self, slot: usize) -> Value<'a> {
         match self {
             Self::Tape(tape) => tape.value_at(slot),
@@ -104,7 +101,6 @@ impl<'a> Object<'a> {
         }
     }
 
-    #[inline]
     pub(super) fn slots(self) -> impl Iterator<Item = (&'a str, usize)> {
         let mut next = 0;
         std::iter::from_fn(move || {
@@ -114,7 +110,6 @@ impl<'a> Object<'a> {
     }
 
     /// The members as written, repeated keys included.
-    #[inline]
     pub fn iter(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
         self.slots().map(move |(key, slot)| (key, self.value_at(slot)))
     }
@@ -125,7 +120,7 @@ impl<'a> Object<'a> {
     }
 
     /// The slot of each of `names`, by a plain search.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(super) fn search<const N: usize>(self, names: [&str; N]) -> [Option<usize>; N] {
         let mut found = [None; N];
         let mut slot = 0;

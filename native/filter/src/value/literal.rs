@@ -18,7 +18,7 @@ pub enum Literal {
 
 impl Literal {
     /// The view that everything else works on.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn value(&self) -> Value<'_> {
         match self {
             Self::Null => Value::Null,

@@ -36,7 +36,7 @@ impl<'m> Lookup<'m> {
         Self { meter, tape, large: RefCell::default() }
     }
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn get<'a>(&self, object: Object<'a>, name: &str) -> Result<Option<Value<'a>>, Stop> {
         Ok(match self.slots(object, [name])? {
             [Some(slot)] => Some(object.value_at(slot)),
@@ -45,7 +45,7 @@ impl<'m> Lookup<'m> {
     }
 
     /// Where each of `names` is, from one pass over the object.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn slots<const N: usize>(
         &self,
         object: Object<'_>,
@@ -70,7 +70,6 @@ impl<'m> Lookup<'m> {
     }
 
     /// Counts a search of a large object, and builds its table when that is due.
-    #[inline(never)]
     fn has_table(&self, id: NodeId, object: Object<'_>) -> Result<bool, Stop> {
         let mut large = self.large.borrow_mut();
         let known = large.get_or_insert_default().entry(id).or_default();
@@ -93,7 +92,6 @@ impl<'m> Lookup<'m> {
         Ok(true)
     }
 
-    #[inline(never)]
     fn look_up(&self, id: NodeId, object: Object<'_>, name: &str) -> Option<usize> {
         let large = self.large.borrow();
         let found =

@@ -16,7 +16,6 @@ pub enum Number {
 
 impl Number {
     /// The integer, or the nearest float when it is beyond 64 bits.
-    #[inline]
     pub fn integer(n: i128) -> Self {
         let unsigned = || u64::try_from(n).map_or(Self::Float(n as f64), Self::Uint);
         i64::try_from(n).map_or_else(|_| unsigned(), Self::Int)
@@ -38,7 +37,6 @@ impl Number {
         text.parse().map(Self::integer).or_else(|_| text.parse().map(Self::clamped)).ok()
     }
 
-    #[inline]
     pub(crate) fn to_f64(self) -> f64 {
         match self {
             Self::Int(n) => n as f64,
@@ -48,7 +46,6 @@ impl Number {
     }
 
     /// The whole part, if it fits 64 bits, signed or unsigned.
-    #[inline]
     pub(crate) fn truncated(self) -> Option<i128> {
         match self {
             Self::Int(n) => Some(n.into()),
@@ -58,14 +55,12 @@ impl Number {
     }
 
     /// The 64-bit integer that this equals, if there is one.
-    #[inline]
     pub(crate) fn exact_integer(self) -> Option<i128> {
         self.truncated().filter(|_| !matches!(self, Self::Float(n) if n.fract() != 0.0))
     }
 }
 
 impl PartialOrd for Number {
-    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         match (*self, *other) {
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(&b)),
@@ -80,7 +75,6 @@ impl PartialOrd for Number {
 }
 
 impl PartialEq for Number {
-    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.partial_cmp(other) == Some(Ordering::Equal)
     }

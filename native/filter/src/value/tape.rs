@@ -12,7 +12,6 @@ pub struct Tape<'a>(&'a [Node<'a>]);
 pub(super) struct NodeId(usize);
 
 /// The number of nodes that the value at `node` takes up.
-#[inline]
 fn extent(node: &Node<'_>) -> usize {
     match node {
         Node::Array { count, .. } | Node::Object { count, .. } => count + 1,
@@ -26,7 +25,7 @@ impl<'a> Tape<'a> {
     }
 
     /// The value that starts at the first node.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(crate) fn value(self) -> Value<'a> {
         match self.0[0] {
             Node::String(text) => Value::String(text),
@@ -51,7 +50,6 @@ impl<'a> Tape<'a> {
     }
 
     /// The number of elements or members of this array or object.
-    #[inline]
     pub(super) fn len(self) -> usize {
         match self.0[0] {
             Node::Array { len, .. } | Node::Object { len, .. } => len,
@@ -60,18 +58,17 @@ impl<'a> Tape<'a> {
     }
 
     /// The elements of this array, for [`Tape::take_value`].
-    #[inline]
     pub(super) fn elements(self) -> Self {
         Self(&self.0[1..])
     }
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(super) fn take_value(&mut self) -> Option<Value<'a>> {
         self.0.split_off(..extent(self.0.first()?)).map(|nodes| Self(nodes).value())
     }
 
     /// As [`Object::key_at`].
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(super) fn key_at(self, slot: usize) -> Option<(&'a str, usize)> {
         match self.0.get(slot + 1..)? {
             [Node::String(key), value, ..] => Some((key, slot + 1 + extent(value))),
@@ -79,7 +76,7 @@ impl<'a> Tape<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub(super) fn value_at(self, slot: usize) -> Value<'a> {
         Self(&self.0[slot + 2..]).value()
     }

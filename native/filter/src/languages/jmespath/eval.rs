@@ -64,7 +64,7 @@ impl Expr {
     }
 
     /// The expressions that take arrays apart or make new collections.
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn build<'a>(&'a self, current: Value<'a>, evaluation: Evaluation<'a, '_>) -> Computed<'a> {
         match (self, current) {
             (_, Value::Null) => Ok(Value::Null),

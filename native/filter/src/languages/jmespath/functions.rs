@@ -107,7 +107,7 @@ impl Function {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     pub fn call<'a>(
         self,
         arguments: &'a [Expr],
@@ -129,7 +129,7 @@ impl Function {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn apply<'a>(self, arguments: &[Value<'a>], evaluation: Evaluation<'a, '_>) -> Computed<'a> {
         use Value::{Array as List, Bool, Null, Number as Num, Object, String as Text};
         let meter = evaluation.meter();
@@ -207,7 +207,7 @@ impl Function {
     }
 
     /// Sorts by `key`, or picks an extreme. The keys are all numbers or all strings.
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn rank<'a>(
         self,
         list: Array<'a>,

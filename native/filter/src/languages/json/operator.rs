@@ -207,9 +207,8 @@ impl Compiler<'_> {
         Ok(condition(Test::Within(cast, Box::new(inner?)), false))
     }
 
-    /// An operator that holds no others, and whether it is negated. Not inlined, to keep its
-    /// frame out of the recursion.
-    #[inline(never)]
+    /// An operator that holds no others, and whether it is negated.
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn test(
         &mut self,
         target: &Target,

@@ -42,7 +42,6 @@ impl Wildcard {
         Ok(parts)
     }
 
-    #[inline]
     pub fn is_match(&self, text: &str, meter: &Meter) -> Verdict {
         meter.charge(price::compare(self.prefix.len() + self.suffix.len()))?;
         let inner = text.strip_prefix(&*self.prefix).and_then(|t| t.strip_suffix(&*self.suffix));

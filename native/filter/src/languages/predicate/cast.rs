@@ -26,7 +26,7 @@ pub(crate) enum Cast {
 }
 
 /// Whether some candidate passes: a value reached or, if the path `spreads`, an element of one.
-#[inline(always)]
+#[inline(always)] // Keeps values in registers.
 pub(crate) fn any_candidate<'a>(
     field: &Field<'a>,
     spreads: bool,
@@ -39,7 +39,7 @@ pub(crate) fn any_candidate<'a>(
     }
 }
 
-#[inline(never)]
+#[inline(never)] // Keeps its frame out of a recursion.
 fn any_of_many<'a>(
     values: &[Value<'a>],
     spreads: bool,
@@ -91,7 +91,7 @@ impl Cast {
     }
 }
 
-#[inline(never)]
+#[inline(never)] // Keeps its frame out of a recursion.
 fn embedded(
     text: &str,
     meter: &Meter,

@@ -13,7 +13,7 @@ pub(crate) trait Subject {
 }
 
 impl Subject for Content<'_> {
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     fn condition(&mut self, condition: &Condition) -> Verdict {
         let verdict =
             self.field(&condition.path).and_then(|(field, lookup)| condition.holds(field, lookup));
@@ -34,7 +34,7 @@ impl Subject for Nested<'_> {
 }
 
 impl Predicate {
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn holds(&self, subject: &mut impl Subject, meter: &Meter) -> Verdict {
         meter.charge(price::NODE)?;
         match self {
@@ -54,7 +54,7 @@ impl Predicate {
 }
 
 impl Condition {
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     fn holds(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
         let (meter, spreads) = (lookup.meter, self.path.spreads());
         let passes = match &self.test {
@@ -71,8 +71,8 @@ impl Condition {
         Ok(passes? != self.negated)
     }
 
-    /// Apart from the commonest tests, to keep the loop over scanned filters small.
-    #[inline(never)]
+    /// All but the commonest tests.
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn passes_other(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
         let (meter, spreads) = (lookup.meter, self.path.spreads());
         match &self.test {

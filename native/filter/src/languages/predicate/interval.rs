@@ -17,7 +17,7 @@ impl Bound {
     pub const HIGHEST: Self = Self { head: u64::MAX, tail: None };
     const STRING_BYTES: usize = 256;
 
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn of(value: Value<'_>) -> Self {
         if let Value::Number(number) = value {
             // Adding zero turns -0 into 0. The rest makes the bits sort as the floats do.

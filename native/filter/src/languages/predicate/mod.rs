@@ -63,7 +63,6 @@ pub(crate) enum Order {
 }
 
 impl Order {
-    #[inline]
     pub fn accepts(self, ordering: Ordering) -> bool {
         match self {
             Self::Less => ordering.is_lt(),
@@ -154,12 +153,5 @@ impl Predicate {
 
     pub fn negate(self) -> Self {
         Self::Not(Box::new(self))
-    }
-
-    /// Reads the first condition, only to bring it into the processor's cache.
-    #[inline]
-    pub fn prefetch(&self) -> usize {
-        let first = if let Self::All(parts) = self { parts.first() } else { Some(self) };
-        if let Some(Self::Condition(condition)) = first { condition.offset as usize } else { 0 }
     }
 }

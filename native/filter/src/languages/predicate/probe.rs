@@ -49,7 +49,7 @@ pub(crate) struct Readout {
 
 impl Reading {
     /// The hash that a value is filed under, whether it comes from a filter or from a message.
-    #[inline(always)]
+    #[inline(always)] // Keeps values in registers.
     pub fn hash_of(self, value: &Value<'_>, meter: &Meter) -> Result<Option<u64>, Stop> {
         meter.charge(price::HASH + value.cost())?;
         let bytes = value.as_str().map(str::as_bytes);
@@ -65,12 +65,10 @@ impl Reading {
         })
     }
 
-    #[inline]
     pub fn is_ordered(self) -> bool {
         matches!(self, Self::Numbers | Self::Strings)
     }
 
-    #[inline]
     pub fn ordering(value: Value<'_>) -> Option<Self> {
         match value {
             Value::Number(_) => Some(Self::Numbers),

@@ -29,7 +29,6 @@ impl Sequences {
     }
 
     /// How many sequences there are, each of which can propose the filter.
-    #[inline]
     pub fn count(&self) -> u32 {
         self.ends.len() as u32
     }

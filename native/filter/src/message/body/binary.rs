@@ -55,13 +55,11 @@ impl<'m> Writer<'_, 'm> {
         BodyError::Binary(F::NAME, self.len - self.input.len())
     }
 
-    #[inline]
     fn token<F: Tokenizer>(&mut self) -> Result<Token<'m>, BodyError<'m>> {
         F::token(&mut self.input, self.workspace).ok_or_else(|| self.malformed::<F>())
     }
 
     /// Writes the value that starts with `first`.
-    #[inline]
     fn value<F: Tokenizer>(
         &mut self,
         first: Token<'m>,
@@ -78,7 +76,7 @@ impl<'m> Writer<'_, 'm> {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its frame out of a recursion.
     fn container<F: Tokenizer>(
         &mut self,
         items: Option<usize>,
@@ -124,7 +122,6 @@ impl<'m> Writer<'_, 'm> {
     }
 }
 
-#[inline]
 fn node(scalar: Value<'_>) -> Node<'_> {
     Node::Static(match scalar {
         Value::String(text) => return Node::String(text),

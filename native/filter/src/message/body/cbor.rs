@@ -10,7 +10,6 @@ pub(super) struct Cbor;
 impl Tokenizer for Cbor {
     const NAME: &str = "CBOR";
 
-    #[inline]
     fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
         loop {
             return Some(Token::Scalar(match header(input)? {
@@ -35,7 +34,6 @@ impl Tokenizer for Cbor {
     }
 }
 
-#[inline]
 fn header(input: &mut &[u8]) -> Option<Header> {
     Decoder::from(input).pull().ok()
 }

@@ -10,7 +10,6 @@ pub(super) struct MessagePack;
 impl Tokenizer for MessagePack {
     const NAME: &str = "MessagePack";
 
-    #[inline]
     fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
         use Marker::*;
         let text = |len: u32, input: &mut &'m [u8]| {
