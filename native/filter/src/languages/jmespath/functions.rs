@@ -216,7 +216,9 @@ impl Function {
     ) -> Computed<'a> {
         let mut keyed = evaluation
             .collect(list.iter().map(|element| Ok((key.eval(element, evaluation)?, element))))?;
-        if keyed.iter().any(|(key, _)| key.order(keyed[0].0).is_none()) {
+        let is_ordered =
+            |kind| matches!(kind, Kind::Number | Kind::String) && kind == keyed[0].0.kind();
+        if !keyed.iter().all(|(key, _)| is_ordered(key.kind())) {
             return Err(WRONG_TYPE);
         }
         let order =
