@@ -38,8 +38,8 @@ list(VHost, Which) ->
 local_rows(Names) ->
     maps:from_list([{Binding, {Status, Matches, Errors, Refusal}}
                     || Name <- Names,
-                       {ok, #handle{router = Router}, Bindings} <- [rabbit_json_inspect:contents(Name)],
-                       {Id, Status, Matches, Errors, Refusal} <- rabbit_json_nif:list(Router),
+                       {ok, Handle, Bindings} <- [rabbit_json_inspect:contents(Name)],
+                       {Id, Status, Matches, Errors, Refusal} <- rabbit_json_job:list(Handle),
                        {ok, Binding} <- [maps:find(Id, Bindings)]]).
 
 -spec resync(rabbit_types:vhost(), which()) -> ok | {error, binary()}.

@@ -11,20 +11,20 @@
 -type table() :: rabbit_framing:amqp_table().
 
 -spec validate_exchange(rabbit_types:exchange()) -> ok.
-validate_exchange(#exchange{arguments = Arguments}) ->
-    _ = has_audiences(Arguments),
+validate_exchange(#exchange{name = Name, arguments = Arguments}) ->
+    _ = has_audiences(Name, Arguments),
     ok.
 
 -spec assert_equivalence(rabbit_types:exchange(), table()) -> ok.
-assert_equivalence(#exchange{arguments = Stored}, Declared) ->
-    case {rabbit_json_nif:check_exchange(Stored) =:= {ok, true}, has_audiences(Declared)} of
+assert_equivalence(#exchange{name = Name, arguments = Stored}, Declared) ->
+    case {rabbit_json_job:check_exchange(Name, Stored) =:= {ok, true}, has_audiences(Name, Declared)} of
         {Same, Same} -> ok;
         {Current, _} -> refuse(["inequivalent arg 'x-json-audiences': it is ", atom_to_list(Current)])
     end.
 
--spec has_audiences(table()) -> boolean().
-has_audiences(Arguments) ->
-    case rabbit_json_nif:check_exchange(Arguments) of
+-spec has_audiences(rabbit_exchange:name(), table()) -> boolean().
+has_audiences(Name, Arguments) ->
+    case rabbit_json_job:check_exchange(Name, Arguments) of
         {ok, Audiences} -> Audiences;
         {error, Brief, _Details} -> refuse(Brief)
     end.
@@ -35,8 +35,8 @@ refuse(Text) ->
 
 %% Has no side effects: Mnesia calls it inside a transaction, which it may repeat.
 -spec check_binding(rabbit_types:exchange(), table()) -> ok | {error, Brief :: binary(), Details :: map()}.
-check_binding(#exchange{arguments = OfExchange}, Arguments) ->
-    case rabbit_json_nif:check_binding(Arguments, OfExchange) of
+check_binding(X, Arguments) ->
+    case rabbit_json_job:check_binding(X, Arguments) of
         {ok, none} -> ok;
         {ok, Custom} -> check_custom(Custom);
         {error, Brief, Details} -> {error, Brief, rabbit_json:decode(Details)}

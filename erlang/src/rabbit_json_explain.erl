@@ -10,7 +10,7 @@
           {ok, {map(), binary()}} | {error, binary()}.
 explain(Name, Message, Destination) ->
     case rabbit_json_inspect:contents(Name) of
-        {ok, Handle, Bindings} -> {ok, explain(Handle, Bindings, Message, Destination)};
+        {ok, Handle, Bindings} -> explain(Handle, Bindings, Message, Destination);
         {error, _} = Error -> Error
     end.
 
@@ -22,18 +22,24 @@ draft(#exchange{name = Name} = X, Message, Json) ->
         ok ->
             Nameless = rabbit_misc:r(Name, queue, <<>>),
             Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = Arguments},
-            #handle{router = Router} = Handle = rabbit_json_mirror:private(X, [Binding]),
-            {#{<<"bindings">> := [Row]}, _Text} = explain(Handle, #{}, Message, all),
-            ok = rabbit_json_nif:close(Router),
+            Handle = rabbit_json_mirror:private(X, [Binding]),
+            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(Handle, #{}, Message, all),
+            ok = rabbit_json_job:close(Handle),
             Row;
         {error, _Brief, Details} ->
             #{<<"refusal">> => Details}
     end.
 
 -spec explain(#handle{}, #{rabbit_json_nif:id() => rabbit_types:binding()}, rabbit_json_message:t(), binary() | all) ->
-          {map(), binary()}.
-explain(#handle{router = Router} = Handle, Bindings, Message, Destination) ->
-    {Json, Text} = rabbit_json_nif:explain(Router, Message, Destination, custom_verdicts(Handle, Message)),
+          {ok, {map(), binary()}} | {error, binary()}.
+explain(Handle, Bindings, Message, Destination) ->
+    case rabbit_json_job:explain(Handle, Message, Destination, custom_verdicts(Handle, Message)) of
+        {Json, Text} -> {ok, {with_bindings(Json, Bindings), Text}};
+        closed -> {error, <<"the exchange was deleted or rebuilt meanwhile">>}
+    end.
+
+-spec with_bindings(binary(), #{rabbit_json_nif:id() => rabbit_types:binding()}) -> map().
+with_bindings(Json, Bindings) ->
     #{<<"bindings">> := Rows} = Explanation = rabbit_json:decode(Json),
     Describe = fun(Row) ->
                        {Id, Rest} = maps:take(<<"id">>, Row),
@@ -42,11 +48,11 @@ explain(#handle{router = Router} = Handle, Bindings, Message, Destination) ->
                            #{} -> Rest
                        end
                end,
-    {Explanation#{<<"bindings">> := lists:map(Describe, Rows)}, Text}.
+    Explanation#{<<"bindings">> := lists:map(Describe, Rows)}.
 
 -spec custom_verdicts(#handle{}, rabbit_json_message:t()) -> [{rabbit_json_nif:id(), boolean() | failed}].
 custom_verdicts(#handle{name = Name} = Handle, Message) ->
-    Notes = case rabbit_json_route:on_dirty_scheduler(Handle, Message, false) of
+    Notes = case rabbit_json_job:rehearse(Handle, Message) of
                 {_Destinations, Found} -> Found;
                 closed -> []
             end,

@@ -43,5 +43,5 @@ after_crash(Name, Container) ->
 -spec has_audience(name(), term()) -> boolean().
 has_audience(Name, Container) ->
     {ok, #exchange{arguments = Arguments}} = rabbit_exchange:lookup(Name),
-    rabbit_json_nif:check_exchange(Arguments) =:= {ok, true}
+    rabbit_json_job:check_exchange(Name, Arguments) =:= {ok, true}
         andalso rabbit_json_message:has_header(<<"x-json-audience">>, rabbit_json_message:from_broker(Container)).

@@ -7,6 +7,9 @@
 
 -export_type([t/0]).
 
+%% Bindings in one update of the router.
+-define(STEP, 64).
+
 -record(mirror, {handle :: #handle{},
                  arguments :: rabbit_framing:amqp_table(),
                  %% {Binding, Id}
@@ -30,13 +33,13 @@ build(#exchange{name = Name, arguments = Arguments} = X) ->
 %% A router of these bindings for the caller alone, which nothing keeps current.
 -spec private(rabbit_types:exchange(), [binding()]) -> #handle{}.
 private(X, Bindings) ->
-    #handle{router = Router} = Handle = empty(X),
-    _ = update(Router, with_ids(Bindings), []),
+    Handle = empty(X),
+    _ = update(Handle, with_ids(Bindings), []),
     Handle.
 
 -spec empty(rabbit_types:exchange()) -> #handle{}.
 empty(#exchange{name = Name, arguments = Arguments}) ->
-    Router = rabbit_json_nif:new(Arguments, max_body_size()),
+    Router = rabbit_json_nif:new(rabbit_json_job:check_exchange(Name, Arguments) =:= {ok, true}, max_body_size()),
     #handle{name = Name, router = Router, metrics = rabbit_json_metrics:new(), owner = self()}.
 
 -spec max_body_size() -> pos_integer().
@@ -51,7 +54,7 @@ discard(Name) ->
     ok = rabbit_json_handles:withdraw(Name),
     ok = rabbit_json_faults:remove_all(Name),
     ok = rabbit_json_custom:remove_all(Name),
-    lists:foreach(fun(#handle{router = Router}) -> catch rabbit_json_nif:close(Router) end, Handles),
+    lists:foreach(fun(Handle) -> catch rabbit_json_job:close(Handle) end, Handles),
     Handles.
 
 %% Frees what the owner itself holds of a mirror.
@@ -67,15 +70,15 @@ drop(#mirror{ids = Ids}) ->
 is_of(#exchange{arguments = Arguments}, #mirror{arguments = Built}) ->
     Arguments =:= Built.
 
-%% Makes sure of `Present' and of the absence of `Absent', in one step.
+%% Makes sure of `Present' and of the absence of `Absent'.
 -spec change([binding()], [binding()], t()) -> ok.
-change(Present, Absent, #mirror{handle = #handle{name = Name, router = Router}, ids = Ids}) ->
+change(Present, Absent, #mirror{handle = #handle{name = Name} = Handle, ids = Ids}) ->
     Binds = [{Binding, Id} || {Binding, Id} <- with_ids(Present), ets:insert_new(Ids, {Binding, Id})],
     case {Binds, [Id || Binding <- Absent, {_, Id} <- ets:take(Ids, Binding)]} of
         {[], []} ->
             ok;
         {_, Unbinds} ->
-            Roles = maps:from_list(update(Router, Binds, Unbinds)),
+            Roles = maps:from_list(update(Handle, Binds, Unbinds)),
             _ = [take_role(Id, Role, Binding) || {Binding, Id} <- Binds, #{Id := Role} <- [Roles]],
             lists:foreach(fun(Id) ->
                                   ok = rabbit_json_faults:remove(Name, Id),
@@ -87,12 +90,27 @@ change(Present, Absent, #mirror{handle = #handle{name = Name, router = Router}, 
 with_ids(Bindings) ->
     [{Binding, erlang:unique_integer([positive, monotonic])} || Binding <- Bindings].
 
--spec update(rabbit_json_nif:router(), [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()]) ->
+%% In small steps, each of which is copied and holds up other exchanges' jobs. All binds come before
+%% any unbind, so a filter that changes is never without a form.
+-spec update(#handle{}, [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()]) ->
           [{rabbit_json_nif:id(), rabbit_json_nif:role()}].
-update(Router, Binds, Unbinds) ->
+update(Handle, Binds, Unbinds) ->
+    case {split(Binds), split(Unbinds)} of
+        {{_, []}, {_, []}} -> step(Handle, Binds, Unbinds);
+        {{Some, []}, {First, Rest}} -> step(Handle, Some, First) ++ update(Handle, [], Rest);
+        {{First, Rest}, _} -> step(Handle, First, []) ++ update(Handle, Rest, Unbinds)
+    end.
+
+-spec split([T]) -> {[T], [T]}.
+split(List) ->
+    lists:split(length(lists:sublist(List, ?STEP)), List).
+
+-spec step(#handle{}, [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()]) ->
+          [{rabbit_json_nif:id(), rabbit_json_nif:role()}].
+step(Handle, Binds, Unbinds) ->
     Specs = [{Id, Kind, Destination, Arguments}
              || {#binding{destination = #resource{kind = Kind, name = Destination}, args = Arguments}, Id} <- Binds],
-    rabbit_json_nif:update(Router, Specs, Unbinds).
+    rabbit_json_job:update(Handle, Specs, Unbinds).
 
 -spec take_role(rabbit_json_nif:id(), rabbit_json_nif:role(), binding()) -> ok.
 take_role(_Id, {invalid, Refusal}, #binding{source = Name, destination = Destination}) ->

@@ -1,23 +1,20 @@
-%% The Rust library: how it is loaded, and the terms that cross into it.
+%% The Rust library: how it is loaded, and the terms that cross into it. These calls are short;
+%% `rabbit_json_job' has those that may be long.
 -module(rabbit_json_nif).
 
 -include("rabbit_json_exchange.hrl").
 
 -export([load/1, is_loaded/0]).
--export([check_exchange/1, check_binding/2, new/2, update/3, close/1]).
--export([route/3, route_dirty/4, tally/2]).
--export([languages/0, census/1, list/1, explain/4, diagnose/2]).
+-export([new/2, route/3, tally/2, languages/0, census/1, usage/0]).
+-export([start/3, set_turns/1, stop_jobs/0]).
 
 -export_type([router/0, id/0, custom/0, role/0, note/0, provisional/0, routed/0, status/0]).
 
 -type router() :: reference().
 %% Never reused on a node.
 -type id() :: pos_integer().
--type arguments() :: rabbit_framing:amqp_table().
 -type message() :: rabbit_json_message:t().
 -type destination() :: rabbit_types:binding_destination().
-%% Printable ASCII that fits an AMQP error, and the same in parts, as JSON.
--type refusal() :: {error, Brief :: binary(), Details :: binary()}.
 -type custom() :: {Name :: binary(), ArgumentsAsJson :: binary()}.
 %% What Erlang has to know of a binding.
 -type role() :: {invalid, binary()} | {custom, Name :: binary()} | catch_all.
@@ -65,30 +62,12 @@ cannot_load(Cause) ->
 is_loaded() ->
     try erlang:nif_error(not_loaded) catch error:not_loaded -> false end.
 
--spec check_exchange(arguments()) -> {ok, Audiences :: boolean()} | refusal().
-check_exchange(_Arguments) -> erlang:nif_error(not_loaded).
+-spec new(Audiences :: boolean(), MaxBodySize :: pos_integer()) -> router().
+new(_Audiences, _MaxBodySize) -> erlang:nif_error(not_loaded).
 
--spec check_binding(arguments(), OfExchange :: arguments()) -> {ok, custom() | none} | refusal().
-check_binding(_Arguments, _OfExchange) -> erlang:nif_error(not_loaded).
-
--spec new(OfExchange :: arguments(), MaxBodySize :: pos_integer()) -> router().
-new(_OfExchange, _MaxBodySize) -> erlang:nif_error(not_loaded).
-
-%% Publishers see all the changes at once.
--spec update(router(), Bind :: [{id(), queue | exchange, binary(), arguments()}], Unbind :: [id()]) ->
-          [{id(), role()}].
-update(_Router, _Bind, _Unbind) -> erlang:nif_error(not_loaded).
-
-%% Frees the router here, and not in whichever publisher holds the last reference.
--spec close(router()) -> ok.
-close(_Router) -> erlang:nif_error(not_loaded).
-
-%% `dirty': too much work for a normal scheduler. `busy': no memory for the parse just now.
--spec route(router(), rabbit_types:vhost(), message()) -> routed() | dirty | busy | closed.
+%% `long': too much work for a scheduler.
+-spec route(router(), rabbit_types:vhost(), message()) -> routed() | long | closed.
 route(_Router, _VHost, _Message) -> erlang:nif_error(not_loaded).
-
--spec route_dirty(router(), rabbit_types:vhost(), message(), Count :: boolean()) -> routed() | busy | closed.
-route_dirty(_Router, _VHost, _Message, _Count) -> erlang:nif_error(not_loaded).
 
 -spec tally(reference(), Failed :: boolean()) -> ok.
 tally(_Binding, _Failed) -> erlang:nif_error(not_loaded).
@@ -100,14 +79,17 @@ languages() -> erlang:nif_error(not_loaded).
 -spec census(router()) -> {Indexed :: N, Scanned :: N, Invalid :: N, Bytes :: N} when N :: non_neg_integer().
 census(_Router) -> erlang:nif_error(not_loaded).
 
--spec list(router()) -> [{id(), status(), Matches :: N, Errors :: N, Refusal :: binary() | nil}]
-              when N :: non_neg_integer().
-list(_Router) -> erlang:nif_error(not_loaded).
+-spec usage() -> {Jobs :: N, ReservedBytes :: N} when N :: non_neg_integer().
+usage() -> erlang:nif_error(not_loaded).
 
--spec explain(router(), message(), Destination :: binary() | all, Custom :: [{id(), boolean() | failed}]) ->
-          {Json :: binary(), Text :: binary()}.
-explain(_Router, _Message, _Destination, _Custom) -> erlang:nif_error(not_loaded).
+%% The caller is later sent `{Reference, {ok, Answer} | {error, Reason} | cancelled}'.
+-spec start(reference(), ChargedTo :: rabbit_exchange:name(), Request :: tuple()) -> ok.
+start(_Reference, _ChargedTo, _Request) -> erlang:nif_error(not_loaded).
 
-%% Why the body is unreadable.
--spec diagnose(router(), message()) -> binary().
-diagnose(_Router, _Message) -> erlang:nif_error(not_loaded).
+%% How many jobs run at once.
+-spec set_turns(pos_integer()) -> ok.
+set_turns(_Turns) -> erlang:nif_error(not_loaded).
+
+%% Cancels all jobs, and returns when their threads have ended.
+-spec stop_jobs() -> ok.
+stop_jobs() -> erlang:nif_error(not_loaded).

@@ -15,9 +15,9 @@ act_on(Notes, Handle, Message) ->
     run_customs(Notes, Handle, Message).
 
 -spec record(rabbit_json_nif:note(), #handle{}, message()) -> ok.
-record(unreadable, #handle{router = Router, metrics = Metrics} = Handle, Message) ->
+record(unreadable, #handle{metrics = Metrics} = Handle, Message) ->
     ok = rabbit_json_metrics:add(Metrics, unreadable, 1),
-    warn(Handle, unreadable, Message, fun() -> ["unreadable body: ", rabbit_json_nif:diagnose(Router, Message)] end);
+    warn(Handle, unreadable, Message, fun() -> ["unreadable body: ", rabbit_json_job:diagnose(Handle, Message)] end);
 record({errors, Count}, #handle{metrics = Metrics}, _Message) ->
     rabbit_json_metrics:add(Metrics, filter_errors, Count);
 record({limit, Destination, Cause}, Handle, Message) ->

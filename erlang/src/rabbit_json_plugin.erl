@@ -12,6 +12,7 @@ start() ->
     _ = code:purge(rabbit_json_nif),
     case rabbit_json_nif:load(rabbit_plugins:plugins_expand_dir()) of
         ok ->
+            ok = rabbit_json_nif:set_turns(max(1, erlang:system_info(schedulers_online) div 2)),
             ok = rabbit_sup:start_restartable_child(rabbit_json_sup),
             ok = rabbit_registry:register(exchange, atom_to_binary(?TYPE), rabbit_exchange_type_json),
             %% From 3.13 the first publisher caches the route function here for the whole node.
@@ -28,5 +29,6 @@ stop() ->
     _ = persistent_term:erase(?TYPE),
     Handles = rabbit_json_handles:all(),
     _ = rabbit_sup:stop_child(rabbit_json_sup_sup),
-    lists:foreach(fun(#handle{router = Router}) -> rabbit_json_nif:close(Router) end, Handles),
+    lists:foreach(fun rabbit_json_job:close/1, Handles),
+    ok = rabbit_json_nif:stop_jobs(),
     rabbit_json_prometheus:deregister().

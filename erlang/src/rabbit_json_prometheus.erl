@@ -14,8 +14,13 @@
          {filter_errors, "filter_errors_total", "Evaluations of a binding that met an error or a limit"},
          {bad_audiences, "invalid_audiences_total", "Messages whose audience did not compile"},
          {crashes, "routing_crashes_total", "Messages on which routing crashed"},
-         {dirty_calls, "dirty_calls_total", "Messages that were routed on a dirty scheduler"},
+         {dirty_calls, "dirty_calls_total", "Messages that were too much work for a scheduler, and were left to a job"},
          {resyncs, "resyncs_total", "Times that the index was repaired from the stored bindings"}]).
+
+%% In the order of `rabbit_json_nif:usage/0'.
+-define(OF_NODE,
+        [{gauge, "jobs", "Jobs that run or wait"},
+         {gauge, "job_memory_bytes", "Memory that large jobs have reserved"}]).
 
 %% Repeated, since Prometheus may be enabled at any time.
 -spec register() -> ok.
@@ -50,4 +55,6 @@ collect_mf(_Registry, Emit) ->
                    {Status, Count} <- [{indexed, Indexed}, {scanned, Scanned}, {invalid, Invalid}]]),
     _ = Family("index_memory_bytes", "Estimated memory of the native index", gauge,
                [{Labels, Bytes} || {Labels, _, {_, _, _, Bytes}} <- Exchanges]),
+    _ = [Family(Name, Help, Type, [Value])
+         || {{Type, Name, Help}, Value} <- lists:zip(?OF_NODE, tuple_to_list(rabbit_json_nif:usage()))],
     ok.

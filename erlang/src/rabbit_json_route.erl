@@ -1,10 +1,10 @@
 %% The message path: one ETS lookup and one NIF call, in the publishing process. That process may
-%% be a queue that dead-letters, so nothing here may raise while the plugin runs.
+%% be a queue that dead-letters, so nothing here may raise in it while the plugin runs.
 -module(rabbit_json_route).
 
 -include("rabbit_json_exchange.hrl").
 
--export([route/2, on_dirty_scheduler/3]).
+-export([route/2]).
 
 -define(RETRY_MS, 20).
 
@@ -25,6 +25,8 @@ route_by(#handle{metrics = Metrics} = Handle, X, Container) ->
          end of
         closed ->
             route(X, Container);
+        {abandoned, Why} ->
+            exit(Why);
         [] ->
             ok = rabbit_json_metrics:add(Metrics, unmatched, 1),
             [];
@@ -67,33 +69,24 @@ private_router(#exchange{name = Name} = X) ->
             Handle
     end.
 
--spec match(#handle{}, message()) -> [destination()] | closed.
+-spec match(#handle{}, message()) -> [destination()] | closed | {abandoned, term()}.
 match(#handle{name = #resource{virtual_host = VHost}, router = Router, metrics = Metrics} = Handle, Message) ->
     Answer = case rabbit_json_nif:route(Router, VHost, Message) of
-                 Pause when Pause =:= dirty; Pause =:= busy ->
+                 long ->
                      ok = rabbit_json_metrics:add(Metrics, dirty_calls, 1),
-                     on_dirty_scheduler(Handle, Message, true);
+                     rabbit_json_job:route(Handle, Message);
                  AtOnce ->
                      AtOnce
              end,
     case Answer of
+        {abandoned, _} ->
+            Answer;
         {Destinations, []} ->
             Destinations;
         {Destinations, Notes} ->
             rabbit_json_notes:act_on(Notes, Handle, Message) ++ Destinations;
         closed ->
             closed
-    end.
-
--spec on_dirty_scheduler(#handle{}, message(), Count :: boolean()) -> rabbit_json_nif:routed() | closed.
-on_dirty_scheduler(#handle{name = #resource{virtual_host = VHost}, router = Router} = Handle, Message, Count) ->
-    case rabbit_json_nif:route_dirty(Router, VHost, Message, Count) of
-        busy ->
-            %% Uneven waits, so that callers do not keep colliding.
-            timer:sleep(?RETRY_MS + erlang:phash2(make_ref(), 2 * ?RETRY_MS)),
-            on_dirty_scheduler(Handle, Message, Count);
-        Answer ->
-            Answer
     end.
 
 -spec crashed(#handle{}, term(), string()) -> [destination()].

@@ -45,7 +45,9 @@ mod meter;
 mod router;
 mod value;
 
-pub use explain::{Explanation, Outcome, Question, Reason, Row, diagnose, printable};
+pub use explain::{
+    Explanation, Outcome, Question, Reason, Row, diagnose, diagnose_within, printable,
+};
 pub use filter::Filter;
 pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
 pub use languages::Language;
@@ -53,7 +55,7 @@ pub use languages::jmespath::search;
 pub use languages::refusal::Refusal;
 pub use message::body::Unreadable;
 pub use message::{Body, Headers, Message, PROPERTIES, Publication, Workspace};
-pub use meter::{Budget, Pause, Stop};
+pub use meter::{Budget, Host, Pause, Stop};
 pub use router::binding::Binding;
 pub use router::{Batch, Census, Listed, Router, Routing, Snapshot, Status, Trouble};
 pub use value::{Array, Literal, Number, Object, Tape, Value};

@@ -18,9 +18,9 @@ pub const JSON_DEPTH: usize = 1024;
 pub const VALUE_DEPTH: usize = 128;
 /// Bytes of a body after inflating, unless the caller says otherwise.
 pub const DEFAULT_BODY_BYTES: usize = 128 * 1024 * 1024;
-/// What one binding may spend on one message. A unit is about a nanosecond, at worst.
+/// What one binding may spend on one message, unless the caller says less. A unit is about a nanosecond, at worst.
 pub const BINDING_WORK: u64 = 1_000_000_000;
 /// Bytes that one binding may build for one message. They count towards [`BINDING_WORK`].
 pub const BINDING_BYTES: u64 = 64_000_000;
-/// Estimated bytes of all the large parses that run at once. A single one may always run.
-pub const PARSE_MEMORY: usize = 512 * 1024 * 1024;
+/// Bytes that a call may hold without asking its host.
+pub const UNRESERVED_BYTES: usize = 4 * 1024 * 1024;

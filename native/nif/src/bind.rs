@@ -1,12 +1,11 @@
-//! The NIFs that check arguments and change an resource.
-//!
-//! They run on I/O schedulers, because huge bodies can fill the CPU ones. A hint would time out
-//! behind those, and a check would hold up Mnesia's transactions.
+//! The requests that check arguments and change a router.
 
 use crate::amqp::with_arguments;
+use crate::job::{Answer, Job, WORKERS};
 use crate::{Payload, RouterResource, atoms};
-use json_filter::{Refusal, Router, Subscription, has_audiences};
+use json_filter::{Host, Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// What is left of an AMQP close frame's 255 bytes after `PRECONDITION_FAILED - `.
 pub const REFUSAL_BYTES: usize = 233;
@@ -20,63 +19,73 @@ fn compile(arguments: Term<'_>, audiences: bool) -> Result<Subscription, Refusal
     with_arguments(arguments, |arguments| Subscription::compile(arguments, audiences))
 }
 
-#[rustler::nif(schedule = "DirtyIo")]
-fn check_exchange<'a>(env: Env<'a>, arguments: Term<'a>) -> Term<'a> {
-    match with_arguments(arguments, has_audiences) {
+pub fn check_exchange<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+    let (env, (_, arguments)) = (request.get_env(), request.decode::<(Atom, Term)>()?);
+    Ok(match with_arguments(arguments, has_audiences) {
         Ok(audiences) => (atoms::ok(), audiences).encode(env),
         Err(refusal) => refused(env, &refusal),
-    }
+    })
 }
 
-#[rustler::nif(schedule = "DirtyIo")]
-fn check_binding<'a>(env: Env<'a>, arguments: Term<'a>, exchange_arguments: Term<'a>) -> Term<'a> {
-    match compile(arguments, with_arguments(exchange_arguments, has_audiences) == Ok(true)) {
+pub fn check_binding<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+    let env = request.get_env();
+    let (_, arguments, of_exchange): (Atom, Term, Term) = request.decode()?;
+    Ok(match compile(arguments, with_arguments(of_exchange, has_audiences) == Ok(true)) {
         Ok(Subscription { custom: Some(custom), .. }) => {
             (atoms::ok(), (custom.name, custom.args)).encode(env)
         }
         Ok(_) => (atoms::ok(), atoms::none()).encode(env),
         Err(refusal) => refused(env, &refusal),
-    }
+    })
 }
 
-#[rustler::nif(schedule = "DirtyIo")]
-fn new(exchange_arguments: Term<'_>, max_body_size: usize) -> ResourceArc<RouterResource> {
-    let router = Router::new(with_arguments(exchange_arguments, has_audiences) == Ok(true));
-    ResourceArc::new(RouterResource { router, max_body_size })
+#[rustler::nif]
+fn new(audiences: bool, max_body_size: usize) -> ResourceArc<RouterResource> {
+    static IDS: AtomicU64 = AtomicU64::new(1);
+    ResourceArc::new(RouterResource {
+        router: Router::new(audiences),
+        id: IDS.fetch_add(1, Relaxed),
+        max_body_size,
+    })
 }
 
-#[rustler::nif(schedule = "DirtyIo")]
-fn update<'a>(
-    env: Env<'a>,
-    resource: ResourceArc<RouterResource>,
-    binds: Vec<(u64, Atom, Binary<'a>, Term<'a>)>,
-    unbinds: Vec<u64>,
-) -> Vec<(u64, Term<'a>)> {
+type Bind<'a> = (u64, Atom, Binary<'a>, Term<'a>);
+
+pub fn update<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
+    let env = request.get_env();
+    let (_, resource, binds, unbinds): (Atom, &RouterResource, Vec<Bind>, Vec<u64>) =
+        request.decode()?;
     let audiences = resource.router.snapshot().has_audiences();
+    // First, since a job must not give way while it has the router's lock.
+    let compiled =
+        binds.iter().map(|(.., arguments)| job.give_way().map(|()| compile(*arguments, audiences)));
+    let compiled: Vec<_> = compiled.collect::<Result<_, _>>()?;
     let mut roles = Vec::new();
     resource.router.update(|batch| {
-        for (id, kind, name, arguments) in binds {
-            let subscription = compile(arguments, audiences);
-            let role = match &subscription {
-                Err(refusal) => Some((atoms::invalid(), refusal.brief(REFUSAL_BYTES)).encode(env)),
-                Ok(Subscription { custom: Some(custom), .. }) => {
-                    Some((atoms::custom(), &custom.name).encode(env))
-                }
-                Ok(subscription) => {
-                    subscription.catches_all_faults().then(|| atoms::catch_all().encode(env))
-                }
-            };
-            roles.extend(role.map(|role| (id, role)));
+        for ((id, kind, name, _), subscription) in binds.into_iter().zip(compiled) {
+            roles.extend(role(env, &subscription).map(|role| (id, role)));
             let payload = Payload::new(kind == atoms::exchange(), &name);
             batch.bind(id, &String::from_utf8_lossy(&name), payload, subscription);
         }
         unbinds.into_iter().for_each(|id| batch.unbind(id));
     });
-    roles
+    Ok(roles.encode(env))
 }
 
-#[rustler::nif(schedule = "DirtyIo")]
-fn close(resource: ResourceArc<RouterResource>) -> Atom {
-    resource.router.close();
-    atoms::ok()
+fn role<'a>(env: Env<'a>, subscription: &Result<Subscription, Refusal>) -> Option<Term<'a>> {
+    match subscription {
+        Err(refusal) => Some((atoms::invalid(), refusal.brief(REFUSAL_BYTES)).encode(env)),
+        Ok(Subscription { custom: Some(custom), .. }) => {
+            Some((atoms::custom(), &custom.name).encode(env))
+        }
+        Ok(subscription) => {
+            subscription.catches_all_faults().then(|| atoms::catch_all().encode(env))
+        }
+    }
+}
+
+pub fn close<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+    let (_, resource): (Atom, &RouterResource) = request.decode()?;
+    resource.router.close(|| WORKERS.cancel(resource.id));
+    Ok(atoms::ok().encode(request.get_env()))
 }

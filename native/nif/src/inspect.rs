@@ -1,9 +1,10 @@
-//! The NIFs that answer operators' questions.
+//! The NIFs and requests that answer operators' questions.
 
 use crate::amqp::AmqpMessage;
+use crate::job::{Answer, Job, WORKERS};
 use crate::{RouterResource, atoms};
 use json_filter::{Language, Question, Status};
-use rustler::{Atom, Term};
+use rustler::{Atom, Encoder, Term};
 use std::sync::atomic::Ordering::Relaxed;
 
 #[rustler::nif]
@@ -17,8 +18,8 @@ fn census(resource: &RouterResource) -> (usize, usize, usize, usize) {
     (census.indexed, census.scanned, census.invalid, census.bytes)
 }
 
-#[rustler::nif(schedule = "DirtyCpu")]
-fn list(resource: &RouterResource) -> Vec<(u64, Atom, u64, u64, Option<String>)> {
+pub fn list<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+    let (_, resource): (Atom, &RouterResource) = request.decode()?;
     let (listed, _) = resource.router.list();
     let rows = listed.iter().map(|one| {
         let status = match one.status() {
@@ -36,29 +37,37 @@ fn list(resource: &RouterResource) -> Vec<(u64, Atom, u64, u64, Option<String>)>
             refusal,
         )
     });
-    rows.collect()
+    Ok(rows.collect::<Vec<_>>().encode(request.get_env()))
 }
 
-#[rustler::nif(schedule = "DirtyCpu")]
-fn explain<'a>(
-    resource: &RouterResource,
-    message: AmqpMessage<'a>,
-    destination: Term<'a>,
-    custom: Vec<(u64, Term<'a>)>,
-) -> (String, String) {
+pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
+    type Verdicts<'a> = Vec<(u64, Term<'a>)>;
+    let (_, resource, message, destination, custom): (
+        Atom,
+        &RouterResource,
+        AmqpMessage,
+        Term,
+        Verdicts,
+    ) = request.decode()?;
     let question = Question {
         destination: destination.decode().ok(),
         custom: custom.into_iter().map(|(id, verdict)| (id, verdict.decode().ok())).collect(),
-        max_body_size: resource.max_body_size,
         ..Question::default()
     };
-    let explanation = resource.router.explain(&message, &question);
-    (serde_json::json!(explanation).to_string(), explanation.to_string())
+    let explanation =
+        resource.router.explain_within(&message, &question, job.budget(resource.limits()))?;
+    Ok((serde_json::json!(explanation).to_string(), explanation.to_string())
+        .encode(request.get_env()))
 }
 
-#[rustler::nif(schedule = "DirtyCpu")]
-fn diagnose(resource: &RouterResource, message: AmqpMessage<'_>) -> String {
-    json_filter::diagnose(&message, resource.max_body_size)
-        .map(|cause| cause.to_string())
-        .unwrap_or_default()
+pub fn diagnose<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
+    let (_, resource, message): (Atom, &RouterResource, AmqpMessage) = request.decode()?;
+    let cause = json_filter::diagnose_within(&message, job.budget(resource.limits()))?;
+    Ok(cause.map(|cause| cause.to_string()).unwrap_or_default().encode(request.get_env()))
+}
+
+#[rustler::nif]
+fn usage() -> (usize, usize) {
+    let workers = WORKERS.census();
+    (workers.jobs, workers.reserved_bytes)
 }

@@ -1,12 +1,13 @@
 //! The engine as the NIFs of `rabbit_json_nif`, which documents their terms. They decode, call and
-//! encode.
+//! encode. None runs for long: what could is a request for [`job`].
 
 mod amqp;
 mod bind;
 mod inspect;
+mod job;
 mod route;
 
-use json_filter::{Binding, Router};
+use json_filter::{Binding, Budget, Router};
 use rustler::{Resource, resource_impl};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -14,8 +15,10 @@ use std::sync::atomic::AtomicU64;
 
 mod atoms {
     rustler::atoms! {
-        array, bad_audience, busy, catch_all, closed, custom, decimal, dirty, error, errors, exchange,
-        indexed, invalid, limit, none, ok, queue, resource, scanned, standby, table, unreadable,
+        array, bad_audience, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
+        custom, decimal, diagnose, error, errors, exchange, explain, indexed, invalid, limit, list,
+        long, nif_panicked, none, ok, queue, rehearse, resource, route, scanned, standby, table,
+        unreadable, update,
     }
 }
 
@@ -41,7 +44,15 @@ impl Payload {
 
 struct RouterResource {
     router: Router<Payload>,
+    /// The scope of its jobs.
+    id: u64,
     max_body_size: usize,
+}
+
+impl RouterResource {
+    fn limits(&self) -> Budget<'static> {
+        Budget { max_body_size: self.max_body_size, ..Budget::default() }
+    }
 }
 
 /// Lets Erlang count for a binding whose verdict only it can reach.

@@ -2,6 +2,7 @@
 
 use crate::amqp::AmqpMessage;
 use crate::bind::REFUSAL_BYTES;
+use crate::job::{Answer, Job};
 use crate::{BindingResource, Payload, RouterResource, atoms};
 use json_filter::{Binding, Budget, Pause, Routing, Trouble};
 use rustler::types::tuple::make_tuple;
@@ -9,8 +10,8 @@ use rustler::{Atom, Encoder, Env, NewBinary, ResourceArc, Term};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The work that a normal scheduler does before the call moves to a dirty one. Units are priced
-/// for the worst input, so this stays under the millisecond that a NIF may take.
+/// The work that a scheduler does before the message is left to a worker. Units are priced for the
+/// worst input, so this stays under the millisecond that a NIF may take.
 const SLICE: u64 = 500_000;
 const UNITS_PER_PERCENT: u64 = 10_000;
 
@@ -21,22 +22,20 @@ fn route<'a>(
     vhost: Term<'a>,
     message: AmqpMessage<'a>,
 ) -> Term<'a> {
-    let (answer, work) = Call { env, vhost, count: true }.route(resource, &message, SLICE);
+    let budget = Budget { slice: SLICE, ..resource.limits() };
+    let routed = Call { env, vhost, count: true }.route(resource, &message, budget);
+    let (answer, work) = routed.unwrap_or_else(|_| (atoms::long().encode(env), SLICE));
     if work >= UNITS_PER_PERCENT {
         rustler::schedule::consume_timeslice(env, (work / UNITS_PER_PERCENT) as i32);
     }
     answer
 }
 
-#[rustler::nif(schedule = "DirtyCpu")]
-fn route_dirty<'a>(
-    env: Env<'a>,
-    resource: &'a RouterResource,
-    vhost: Term<'a>,
-    message: AmqpMessage<'a>,
-    count: bool,
-) -> Term<'a> {
-    Call { env, vhost, count }.route(resource, &message, u64::MAX).0
+pub fn route_at_length<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
+    let (tag, resource, vhost, message): (Atom, &RouterResource, _, AmqpMessage) =
+        request.decode()?;
+    let call = Call { env: request.get_env(), vhost, count: tag == atoms::route() };
+    Ok(call.route(resource, &message, job.budget(resource.limits()))?.0)
 }
 
 #[rustler::nif]
@@ -59,17 +58,13 @@ impl<'a> Call<'a> {
         &self,
         resource: &RouterResource,
         message: &AmqpMessage<'_>,
-        slice: u64,
-    ) -> (Term<'a>, u64) {
+        budget: Budget,
+    ) -> Result<(Term<'a>, u64), Pause> {
         let snapshot = resource.router.snapshot();
         if snapshot.is_closed() {
-            return (atoms::closed().encode(self.env), 0);
+            return Ok((atoms::closed().encode(self.env), 0));
         }
-        match snapshot.route(message, Budget { slice, max_body_size: resource.max_body_size }) {
-            Ok(routing) => (self.encode(&routing), routing.work),
-            Err(Pause::SliceSpent) => (atoms::dirty().encode(self.env), slice),
-            Err(Pause::Busy) => (atoms::busy().encode(self.env), slice),
-        }
+        snapshot.route(message, budget).map(|routing| (self.encode(&routing), routing.work))
     }
 
     fn encode(&self, routing: &Routing<'_, Payload>) -> Term<'a> {

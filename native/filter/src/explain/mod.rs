@@ -11,7 +11,7 @@ mod wording;
 use crate::message::Message;
 use crate::message::body::Unreadable;
 use crate::message::content::with_content;
-use crate::meter::{Budget, repeat_while_busy, unless_paused};
+use crate::meter::{Budget, Pause, unless_paused};
 use crate::router::{Listed, Router, Status};
 use inquiry::Inquiry;
 pub use reason::Reason;
@@ -69,44 +69,54 @@ pub struct Question<'q> {
     pub limit: usize,
     /// What the host's custom filters said, by binding id. `None` is a failure.
     pub custom: HashMap<u64, Option<bool>>,
-    /// As in [`Budget`].
-    pub max_body_size: usize,
 }
 
 impl Default for Question<'_> {
     fn default() -> Self {
-        Self {
-            destination: None,
-            limit: 50,
-            custom: HashMap::new(),
-            max_body_size: Budget::default().max_body_size,
-        }
+        Self { destination: None, limit: 50, custom: HashMap::new() }
     }
 }
 
 /// Why the body of `message` cannot be read, if it cannot.
 pub fn diagnose(message: &dyn Message, max_body_size: usize) -> Option<Unreadable> {
-    let budget = Budget { max_body_size, ..Budget::default() };
-    repeat_while_busy(|| {
-        with_content(message, budget, |content| {
-            unless_paused(content.body()).map(drop).map(|()| content.unreadable())
-        })
+    diagnose_within(message, Budget { max_body_size, ..Budget::default() }).expect(UNPAUSED)
+}
+
+/// Like [`diagnose`], for a caller that shares its time.
+///
+/// # Errors
+/// As [`Snapshot::route`](crate::Snapshot::route).
+pub fn diagnose_within(message: &dyn Message, budget: Budget) -> Result<Option<Unreadable>, Pause> {
+    with_content(message, budget, |content| {
+        unless_paused(content.body()).map(drop).map(|()| content.unreadable())
     })
 }
+
+const UNPAUSED: &str = "the default budget has no end and no host";
 
 impl<T> Router<T> {
     /// Explains where a message would go. It changes nothing.
     pub fn explain(&self, message: &dyn Message, question: &Question<'_>) -> Explanation {
+        self.explain_within(message, question, Budget::default()).expect(UNPAUSED)
+    }
+
+    /// Like [`Router::explain`], with other limits than the default ones.
+    ///
+    /// # Errors
+    /// As [`Snapshot::route`](crate::Snapshot::route).
+    pub fn explain_within(
+        &self,
+        message: &dyn Message,
+        question: &Question<'_>,
+        budget: Budget,
+    ) -> Result<Explanation, Pause> {
         let (listed, snapshot) = self.list();
         let wanted = |one: &&Listed<T>| {
             question.destination.is_none_or(|name| one.binding.destination == name)
         };
-        let budget = Budget { max_body_size: question.max_body_size, ..Budget::default() };
-        repeat_while_busy(|| {
-            with_content(message, budget, |content| {
-                Inquiry::route(&snapshot, question, content)?
-                    .answer(listed.iter().filter(wanted), content)
-            })
+        with_content(message, budget, |content| {
+            Inquiry::route(&snapshot, question, content)?
+                .answer(listed.iter().filter(wanted), content)
         })
     }
 }

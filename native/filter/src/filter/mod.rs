@@ -8,7 +8,7 @@ use crate::languages::predicate::Predicate;
 use crate::languages::refusal::Refusal;
 use crate::languages::{Language, cel, jmespath, json};
 use crate::message::Message;
-use crate::message::content::{Content, ask};
+use crate::message::content::{Content, with_content};
 use crate::message::path::Root;
 use crate::meter::{Budget, Stop, Verdict};
 use smallvec::SmallVec;
@@ -137,7 +137,7 @@ impl Filter {
     /// # Errors
     /// If that is unknown: the body cannot be read, or a limit was passed.
     pub fn matches(&self, message: &dyn Message) -> Result<bool, Stop> {
-        ask(message, Budget::default(), |content| self.judge(content).verdict())
+        with_content(message, Budget::default(), |content| self.judge(content).verdict())
     }
 
     /// Like [`Filter::matches`], but it reads the body even if the filter has no need to.
@@ -145,7 +145,7 @@ impl Filter {
     /// # Errors
     /// If the body cannot be read, or a limit was passed.
     pub fn matches_readable(&self, message: &dyn Message) -> Result<bool, Stop> {
-        ask(message, Budget::default(), |content| {
+        with_content(message, Budget::default(), |content| {
             content.body().and_then(|_| self.judge(content).verdict())
         })
     }

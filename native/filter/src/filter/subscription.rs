@@ -4,7 +4,7 @@ use super::Filter;
 use crate::languages::Language;
 use crate::languages::json::{self, text};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
-use crate::meter::{Meter, Stop};
+use crate::meter::{Budget, Meter, Stop};
 use crate::value::{Kind, Literal, Repeats, Value};
 use std::borrow::Cow;
 
@@ -149,8 +149,8 @@ fn expression(value: Value<'_>) -> Result<&str, Refusal> {
 }
 
 fn json_argument(value: Value<'_>) -> Result<Cow<'_, str>, Refusal> {
-    let text =
-        json_text(value, &Meter::new(u64::MAX)).map_err(|stop| Refusal::too_much("", stop))?;
+    let text = json_text(value, &Meter::new(Budget::default()))
+        .map_err(|stop| Refusal::too_much("", stop))?;
     if value.as_str().is_none() {
         json::read(&text, |json| {
             match json.find(&|part| (part.kind() == Kind::Null).then_some(part.offset)) {

@@ -104,7 +104,7 @@ pub(crate) struct Evaluation<'a, 'l> {
 }
 
 impl<'a, 'l> Evaluation<'a, 'l> {
-    pub fn meter(self) -> &'l Meter {
+    pub fn meter(self) -> &'l Meter<'l> {
         self.lookup.meter
     }
 

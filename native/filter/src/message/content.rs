@@ -5,7 +5,7 @@ use super::lazy_body::{LazyBody, with_body};
 use super::path::{Field, Path, Root};
 use super::{Headers, Message, Workspace};
 use crate::interner::{Id, Interned};
-use crate::meter::{Budget, Meter, Stop, price, repeat_while_busy, unless_paused};
+use crate::meter::{Budget, Meter, Stop, price};
 use crate::value::{Lookup, Value};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -44,8 +44,8 @@ pub(crate) fn with_content<R>(
     budget: Budget,
     job: impl FnOnce(&mut Content<'_>) -> R,
 ) -> R {
-    let meter = Meter::new(budget.slice);
-    with_body(message, budget.max_body_size, &meter, |body, workspace| {
+    let meter = Meter::new(budget);
+    with_body(message, &meter, |body, workspace| {
         job(&mut Content {
             message,
             workspace,
@@ -61,18 +61,9 @@ pub(crate) fn with_content<R>(
     })
 }
 
-/// Like [`with_content`], for callers that may block: a pause is waited out.
-pub(crate) fn ask<R>(
-    message: &dyn Message,
-    budget: Budget,
-    question: impl Fn(&mut Content<'_>) -> Result<R, Stop>,
-) -> Result<R, Stop> {
-    repeat_while_busy(|| with_content(message, budget, |content| unless_paused(question(content))))
-}
-
 impl<'m> Content<'m> {
     #[inline] // For the router, which is compiled in its user's crate.
-    pub fn meter(&self) -> &'m Meter {
+    pub fn meter(&self) -> &'m Meter<'m> {
         self.workspace.meter
     }
 

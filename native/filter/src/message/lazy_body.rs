@@ -28,7 +28,6 @@ pub(super) trait LazyBody {
 
 struct Source<'m> {
     message: &'m dyn Message,
-    max_body_size: usize,
     workspace: Workspace<'m>,
     parser: RefCell<&'m mut Parser>,
     parsed: OnceCell<Result<Document<'m>, BodyError<'m>>>,
@@ -44,8 +43,7 @@ impl Source<'_> {
 
 impl LazyBody for Source<'_> {
     fn read(&self) -> Result<Tape<'_>, BodyError<'_>> {
-        let parse =
-            || self.parser.borrow_mut().read(self.message, self.max_body_size, self.workspace);
+        let parse = || self.parser.borrow_mut().read(self.message, self.workspace);
         self.parsed.get_or_init(parse).as_ref().map(Document::tape).map_err(|error| *error)
     }
 }
@@ -53,20 +51,14 @@ impl LazyBody for Source<'_> {
 #[inline] // For the router, which is compiled in its user's crate.
 pub(super) fn with_body<R>(
     message: &dyn Message,
-    max_body_size: usize,
     meter: &Meter,
     job: impl FnOnce(&dyn LazyBody, Workspace<'_>) -> R,
 ) -> R {
     let mut buffers = BUFFERS.take().unwrap_or_default();
     let Buffers { arena, parser } = &mut *buffers;
     let workspace = Workspace { arena, meter };
-    let source = Source {
-        message,
-        max_body_size,
-        workspace,
-        parser: RefCell::new(parser),
-        parsed: OnceCell::new(),
-    };
+    let source =
+        Source { message, workspace, parser: RefCell::new(parser), parsed: OnceCell::new() };
     let answer = job(&source, workspace);
     source.finish();
     // The parser's own buffers grow with the text, which the arena holds too.

@@ -5,7 +5,7 @@ pub(crate) mod content;
 mod lazy_body;
 pub(crate) mod path;
 
-use crate::meter::{Meter, Stop, price};
+use crate::meter::{Budget, Meter, Stop, price};
 use crate::value::{Array, Literal, Object, Value};
 use bumpalo::Bump;
 use std::borrow::Cow;
@@ -67,13 +67,13 @@ impl Headers<'_> {
 #[derive(Clone, Copy)]
 pub struct Workspace<'m> {
     pub(crate) arena: &'m Bump,
-    pub(crate) meter: &'m Meter,
+    pub(crate) meter: &'m Meter<'m>,
 }
 
 impl<'m> Workspace<'m> {
     /// Runs `job` with a workspace of its own, and no limit of work.
     pub fn scoped<R>(job: impl FnOnce(Workspace<'_>) -> R) -> R {
-        job(Workspace { arena: &Bump::new(), meter: &Meter::new(u64::MAX) })
+        job(Workspace { arena: &Bump::new(), meter: &Meter::new(Budget::default()) })
     }
 
     /// Accounts for about `units` nanoseconds of work that is about to be done.
@@ -105,6 +105,7 @@ impl<'m> Workspace<'m> {
         }
         let len = fragments.iter().map(|fragment| fragment.len()).sum();
         self.charge(price::copy(len))?;
+        self.meter.memory.hold(len)?;
         let joined = self.arena.alloc_slice_fill_copy(len, 0);
         let mut at = 0;
         for fragment in fragments {

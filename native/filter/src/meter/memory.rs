@@ -1,50 +1,54 @@
-//! Admits large parses, so that together they stay within [`limits::PARSE_MEMORY`].
+//! The memory that one call holds, which it has to get from its host beforehand.
 
-use super::{Pause, Stop};
-use crate::limits;
+use super::{Host, Stop};
+use crate::limits::UNRESERVED_BYTES;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// A parse below this size is not worth counting.
-const NEGLIGIBLE: usize = 8 * 1024 * 1024;
+pub(crate) struct Memory<'h> {
+    host: Option<&'h dyn Host>,
+    held: Cell<usize>,
+    /// In whole steps of [`UNRESERVED_BYTES`], so that the host is seldom asked.
+    reserved: Cell<usize>,
+}
 
-static RESERVED: AtomicUsize = AtomicUsize::new(0);
-
-/// The bytes that one call has reserved. They are given back when it ends.
-#[derive(Default)]
-pub(crate) struct Reservation(Cell<usize>);
-
-impl Reservation {
-    pub fn grow(&self, bytes: usize) -> Result<(), Stop> {
-        if bytes < NEGLIGIBLE {
-            return Ok(());
-        }
-        let own = self.0.get();
-        let admit =
-            |all| (all == own || all + bytes <= limits::PARSE_MEMORY).then_some(all + bytes);
-        RESERVED.fetch_update(Relaxed, Relaxed, admit).or(Err(Stop::Paused(Pause::Busy)))?;
-        self.0.set(own + bytes);
-        Ok(())
+impl<'h> Memory<'h> {
+    pub(super) fn new(host: Option<&'h dyn Host>) -> Self {
+        Self { host, held: Cell::new(0), reserved: Cell::new(0) }
     }
 
-    /// Runs `job`, and gives back what it reserved.
-    pub fn scoped<R>(&self, job: impl FnOnce() -> R) -> R {
-        let before = self.0.get();
+    /// Makes sure of `bytes` more, until they are released or the call ends.
+    pub fn hold(&self, bytes: usize) -> Result<(), Stop> {
+        self.held.set(self.held.get() + bytes);
+        if self.steps() > self.reserved.get() { self.reserve() } else { Ok(()) }
+    }
+
+    pub fn release(&self, bytes: usize) -> Result<(), Stop> {
+        self.held.set(self.held.get().saturating_sub(bytes));
+        if self.steps() < self.reserved.get() { self.reserve() } else { Ok(()) }
+    }
+
+    /// Holds `bytes` while `job` runs.
+    pub fn holding<R, E: From<Stop>>(
+        &self,
+        bytes: usize,
+        job: impl FnOnce() -> Result<R, E>,
+    ) -> Result<R, E> {
+        self.hold(bytes)?;
         let answer = job();
-        self.shrink_to(before);
+        self.release(bytes)?;
         answer
     }
 
-    fn shrink_to(&self, bytes: usize) {
-        let freed = self.0.replace(bytes) - bytes;
-        if freed > 0 {
-            RESERVED.fetch_sub(freed, Relaxed);
-        }
+    pub fn held(&self) -> usize {
+        self.held.get()
     }
-}
 
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.shrink_to(0);
+    fn steps(&self) -> usize {
+        self.held.get() / UNRESERVED_BYTES * UNRESERVED_BYTES
+    }
+
+    fn reserve(&self) -> Result<(), Stop> {
+        self.reserved.set(self.steps());
+        self.host.map_or(Ok(()), |host| host.reserve(self.steps()).map_err(Stop::Paused))
     }
 }

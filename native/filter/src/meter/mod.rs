@@ -1,99 +1,112 @@
 //! Work is counted, never timed, so that a message gets the same answer on every node.
 //!
-//! One meter serves two purposes. The *slice* bounds a whole call, so that the caller can repeat
-//! it on a thread that may block. The *allowance* bounds one binding, which is unknown past it.
-//! Work is charged before it is done, at the prices in [`price`].
+//! One meter serves two purposes. The *slice* bounds a stretch of a call, after which it gives way
+//! to others. The *allowance* bounds one binding, which is unknown past it. Work is charged before
+//! it is done, at the prices in [`price`].
 
+mod budget;
 mod memory;
 pub(crate) mod price;
 mod verdict;
 
+pub use budget::{Budget, Host};
 pub use verdict::{Pause, Stop, Verdict};
-pub(crate) use verdict::{all, any, or, repeat_while_busy, unless_paused};
+pub(crate) use verdict::{all, any, or, unless_paused};
 
-use crate::limits;
-use memory::Reservation;
+use memory::Memory;
 use std::cell::Cell;
 
-/// What one call may spend.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    /// Units of work after which the call gives up with [`Pause::SliceSpent`].
-    pub slice: u64,
-    /// Bytes of a body, after inflating, past which it is unreadable.
-    pub max_body_size: usize,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { slice: u64::MAX, max_body_size: limits::DEFAULT_BODY_BYTES }
-    }
-}
-
-pub(crate) struct Meter {
+pub(crate) struct Meter<'h> {
+    pub budget: Budget<'h>,
+    pub memory: Memory<'h>,
     slice: Cell<u64>,
+    /// The work done by the end of this slice.
+    slice_end: Cell<u64>,
     allowance: Cell<u64>,
-    pub memory: Reservation,
+    /// What the current expression has built.
+    built: Cell<usize>,
 }
 
-impl Meter {
-    pub fn new(slice: u64) -> Self {
+impl<'h> Meter<'h> {
+    #[inline] // For the router, which is compiled in its user's crate.
+    pub fn new(budget: Budget<'h>) -> Self {
         Self {
-            slice: Cell::new(slice),
-            allowance: Cell::new(limits::BINDING_WORK),
-            memory: Reservation::default(),
+            budget,
+            memory: Memory::new(budget.host),
+            slice: Cell::new(budget.slice),
+            slice_end: Cell::new(budget.slice),
+            allowance: Cell::new(budget.work_limit),
+            built: Cell::new(0),
         }
     }
 
-    pub fn slice_left(&self) -> u64 {
-        self.slice.get()
+    /// Units spent by the call so far.
+    #[inline] // Likewise.
+    pub fn work(&self) -> u64 {
+        self.slice_end.get() - self.slice.get()
     }
 
     pub fn allowance_left(&self) -> u64 {
         self.allowance.get()
     }
 
-    #[inline] // For the router, which is compiled in its user's crate.
+    #[inline] // Likewise.
     pub fn start_binding(&self) {
-        self.allowance.set(limits::BINDING_WORK);
+        self.allowance.set(self.budget.work_limit);
     }
 
     /// Leaves enough for one cheap test, which may still decide an `$or` after a costly one used
     /// up the allowance. A filter has too few tests for this to add much.
-    #[inline] // For the router, which is compiled in its user's crate.
+    #[inline] // Likewise.
     pub fn grant_grace(&self) {
         const GRACE: u64 = 5_000;
         self.allowance.set(self.allowance.get().max(GRACE));
     }
 
     /// Work done for the current binding.
-    #[inline] // For the router, which is compiled in its user's crate.
+    #[inline] // Likewise.
     pub fn charge(&self, units: u64) -> Result<(), Stop> {
         self.charge_binding(units)?;
         self.charge_call(units)
     }
 
-    /// Work that counts against the binding although a cache spared it: a binding's result must
+    /// Work that counts against the binding although a cache may spare it: a binding's result must
     /// not depend on which others warmed the cache.
-    #[inline] // For the router, which is compiled in its user's crate.
+    #[inline] // Likewise.
     pub fn charge_binding(&self, units: u64) -> Result<(), Stop> {
         self.allowance.set(self.allowance.get().checked_sub(units).ok_or(Stop::WorkLimit)?);
         Ok(())
     }
 
-    /// Work that all bindings share.
-    #[inline] // For the router, which is compiled in its user's crate.
+    /// Work that is really done, but decides no binding's result.
+    #[inline] // Likewise.
     pub fn charge_call(&self, units: u64) -> Result<(), Stop> {
-        let left = self.slice.get().checked_sub(units);
-        self.slice.set(left.ok_or(Stop::Paused(Pause::SliceSpent))?);
+        match self.slice.get().checked_sub(units) {
+            Some(left) => self.slice.set(left),
+            None => self.next_slice(units)?,
+        }
         Ok(())
     }
 
-    /// Memory that the current binding is about to fill.
-    #[inline] // For the router, which is compiled in its user's crate.
+    #[cold]
+    fn next_slice(&self, units: u64) -> Result<(), Stop> {
+        self.budget.host.map_or(Err(Pause::SliceSpent), Host::give_way).map_err(Stop::Paused)?;
+        self.slice_end.set(self.work() + units + self.budget.slice);
+        self.slice.set(self.budget.slice);
+        Ok(())
+    }
+
+    /// Memory that the current expression is about to fill, until [`Meter::drop_built`].
     pub fn charge_building(&self, bytes: usize) -> Result<(), Stop> {
         self.charge_binding(price::build(bytes))?;
-        self.charge_call(price::copy(bytes))
+        self.charge_call(price::copy(bytes))?;
+        // It is collected in a vector, and then copied.
+        self.built.set(self.built.get() + bytes * 2);
+        self.memory.hold(bytes * 2)
+    }
+
+    pub fn drop_built(&self) -> Result<(), Stop> {
+        self.memory.release(self.built.take())
     }
 }
 

@@ -170,7 +170,10 @@ pub const fn parse_json(bytes: usize) -> u64 {
     bytes as u64 * 8
 }
 
-/// Repairing JSON text and parsing it again.
+/// Rewriting one defect of JSON text.
+pub const MEND: u64 = 400;
+
+/// Looking through JSON text for defects.
 pub const fn repair_json(bytes: usize) -> u64 {
     bytes as u64 * 30
 }

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-/// The call gave no answer and changed nothing; repeat it.
+/// The call gave no answer and changed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pause {
     /// It needs a larger [`crate::Budget::slice`].
     SliceSpent,
-    /// Other threads' parses hold too much memory just now.
-    Busy,
+    /// Its [`crate::Host`] ended it.
+    Cancelled,
 }
 
 /// Why a test has no answer.
@@ -16,11 +16,11 @@ pub enum Pause {
 pub enum Stop {
     /// It needs the body, which cannot be read.
     Unreadable,
-    /// The binding passed [`crate::limits::BINDING_WORK`].
+    /// The binding passed [`crate::Budget::work_limit`].
     WorkLimit,
     /// A header or a value passed its limit of depth.
     TooDeep,
-    /// The whole call has to be repeated.
+    /// The whole call has no answer.
     Paused(Pause),
 }
 
@@ -43,16 +43,6 @@ pub(crate) fn unless_paused<T>(result: Result<T, Stop>) -> Result<Result<T, Stop
     match result {
         Err(Stop::Paused(pause)) => Err(pause),
         other => Ok(other),
-    }
-}
-
-/// Repeats `call` until other threads leave it the memory.
-pub(crate) fn repeat_while_busy<T>(mut call: impl FnMut() -> Result<T, Pause>) -> T {
-    loop {
-        match call() {
-            Ok(answer) => return answer,
-            Err(_) => std::thread::sleep(std::time::Duration::from_millis(5)),
-        }
     }
 }
 

@@ -46,11 +46,13 @@ impl<T> Router<T> {
     }
 
     /// Frees everything, and leaves a snapshot that [is closed](Snapshot::is_closed). It waits
-    /// for readers, so that the freeing does not fall to one of them.
-    pub fn close(&self) {
+    /// for readers, so that the freeing does not fall to one of them. `end_readers` is called once
+    /// no new one can get at the bindings.
+    pub fn close(&self, end_readers: impl FnOnce()) {
         let mut catalog = self.catalog();
         let last = self.current.swap(Arc::new(Snapshot::closed()));
         catalog.retire(last);
+        end_readers();
         while catalog.is_being_read() {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }

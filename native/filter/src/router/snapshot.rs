@@ -65,12 +65,12 @@ impl<T> Snapshot<T> {
     /// Finds the bindings that a message matches.
     ///
     /// # Errors
-    /// If the call has to be repeated.
+    /// If the slice is too small, or the host ends the call.
     pub fn route(&self, message: &dyn Message, budget: Budget) -> Result<Routing<'_, T>, Pause> {
         with_content(message, budget, |content| {
             let audience = self.audience(content)?;
             let mut routing = self.route_content(content, &audience)?;
-            routing.work = budget.slice - content.meter().slice_left();
+            routing.work = content.meter().work();
             if let Audience::Nobody(refusal) = audience {
                 routing.bad_audience = Some(refusal);
             }

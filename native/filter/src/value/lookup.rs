@@ -20,7 +20,7 @@ struct LargeObject {
 
 /// Follows keys within one document, and charges that to the meter.
 pub(crate) struct Lookup<'m> {
-    pub meter: &'m Meter,
+    pub meter: &'m Meter<'m>,
     /// Only the objects of this tape get tables.
     tape: Tape<'m>,
     large: RefCell<Option<HashMap<NodeId, LargeObject>>>,
@@ -28,11 +28,11 @@ pub(crate) struct Lookup<'m> {
 
 impl<'m> Lookup<'m> {
     /// For values that are on no tape.
-    pub fn new(meter: &'m Meter) -> Self {
+    pub fn new(meter: &'m Meter<'m>) -> Self {
         Self::on(Tape::default(), meter)
     }
 
-    pub fn on(tape: Tape<'m>, meter: &'m Meter) -> Self {
+    pub fn on(tape: Tape<'m>, meter: &'m Meter<'m>) -> Self {
         Self { meter, tape, large: RefCell::default() }
     }
 

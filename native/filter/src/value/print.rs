@@ -16,7 +16,7 @@ pub(crate) enum Repeats {
 struct Printer<'p> {
     text: String,
     repeats: Repeats,
-    meter: &'p Meter,
+    meter: &'p Meter<'p>,
 }
 
 impl Value<'_> {

@@ -10,14 +10,6 @@ fn on_small_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(256 * 1024).spawn(test).unwrap().join().unwrap();
 }
 
-/// `a` and `b` in an order that no DFA can learn.
-fn noise(len: usize) -> String {
-    let states = std::iter::successors(Some(1u64), |state| {
-        Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1))
-    });
-    states.take(len).map(|state| if state >> 63 == 0 { 'a' } else { 'b' }).collect()
-}
-
 fn zeros(count: usize) -> String {
     format!("[{}0]", "0,".repeat(count - 1))
 }
@@ -206,20 +198,6 @@ fn a_regex_with_a_dear_worst_case_still_judges_an_ordinary_long_text() {
             Ok(expected)
         );
     }
-}
-
-#[test]
-fn embedded_json_gives_its_memory_back_between_parses() {
-    let router = router_of(
-        (0..60).map(|n| filter(&json!({"s": {"$asJson": {"a": {"$ne": n}}}}).to_string())),
-    );
-    let body = json!({"s": "{}".to_owned() + &" ".repeat(700_000)}).to_string();
-    // Were reservations to add up, the two would keep turning each other away.
-    std::thread::scope(|scope| {
-        for _ in 0..2 {
-            scope.spawn(|| assert_eq!(matched(&router, &Publication::new(&body)).len(), 60));
-        }
-    });
 }
 
 #[test]

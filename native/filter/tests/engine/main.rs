@@ -6,6 +6,7 @@ mod conformance;
 mod explain;
 mod formats;
 mod generate;
+mod host;
 mod index;
 mod layers;
 mod limits;

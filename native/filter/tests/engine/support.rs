@@ -40,11 +40,8 @@ pub fn router_of<S: Into<Subscription>>(filters: impl IntoIterator<Item = S>) ->
 
 pub fn matched(router: &Router<()>, message: &dyn Message) -> Vec<u64> {
     let snapshot = router.snapshot();
-    let mut ids: Vec<_> = loop {
-        if let Ok(routing) = snapshot.route(message, Budget::default()) {
-            break routing.matched.iter().map(|binding| binding.id).collect();
-        }
-    };
+    let routing = snapshot.route(message, Budget::default()).unwrap();
+    let mut ids: Vec<_> = routing.matched.iter().map(|binding| binding.id).collect();
     ids.sort_unstable();
     ids
 }
@@ -76,4 +73,12 @@ pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -
     if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
         panic!("{failure}");
     }
+}
+
+/// `a` and `b` in an order that no DFA can learn.
+pub fn noise(len: usize) -> String {
+    let states = std::iter::successors(Some(1u64), |state| {
+        Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1))
+    });
+    states.take(len).map(|state| if state >> 63 == 0 { 'a' } else { 'b' }).collect()
 }

@@ -43,10 +43,12 @@ impl Program {
     }
 
     pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
-        match self.0.eval(content, &Bump::new())? {
+        let answer = self.0.eval(content, &Bump::new()).and_then(|result| match result {
             Value::Bool(holds) => Ok(holds),
             _ => Err(ExpressionError::Error("the result is not a boolean")),
-        }
+        });
+        content.meter().drop_built()?;
+        answer
     }
 
     /// A JSON filter that holds whenever the expression does.

@@ -9,7 +9,7 @@ use crate::languages::expression::{Evaluation, ExpressionError, Relation};
 use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
-use crate::message::content::{Content, ask};
+use crate::message::content::{Content, with_content};
 use crate::message::path::{Path, Root};
 use crate::meter::Budget;
 use crate::value::{Literal, Repeats, Value};
@@ -77,10 +77,12 @@ impl Query {
             Value::String("") if self.root == Root::RoutingKey => Value::Null,
             document => document,
         };
-        read(
-            self.expr
-                .eval(document, Evaluation { arena: &Bump::new(), lookup: content.lookup() })?,
-        )
+        let answer = self
+            .expr
+            .eval(document, Evaluation { arena: &Bump::new(), lookup: content.lookup() })
+            .and_then(read);
+        content.meter().drop_built()?;
+        answer
     }
 
     /// A JSON filter that holds whenever the query does.
@@ -142,7 +144,7 @@ impl Query {
 /// The cause, if the query is refused or fails.
 pub fn search(query: &str, message: &dyn Message) -> Result<String, String> {
     let query = Query::compile(query, Root::Body).map_err(|refusal| refusal.to_string())?;
-    let outcome = ask(message, Budget::default(), |content| {
+    let outcome = with_content(message, Budget::default(), |content| {
         let meter = content.meter();
         match query.search(content, |result| Ok(result.to_json(Repeats::Drop, meter)?)) {
             Err(ExpressionError::Stopped(stop)) => Err(stop),

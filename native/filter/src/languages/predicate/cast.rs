@@ -1,11 +1,9 @@
 //! Ways of seeing a field as something else. The evaluator and the index both go through here.
 
-use crate::message::Workspace;
-use crate::message::body::{BodyError, Parser};
+use crate::message::body::Parser;
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
 use crate::value::{Lookup, Number, Value};
-use bumpalo::Bump;
 use compact_str::CompactString;
 use std::net::IpAddr;
 
@@ -74,9 +72,9 @@ impl Cast {
         }
         any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
             (Self::Number, Value::Number(_)) => test(candidate, lookup),
-            (Self::Json, Value::String(text)) => {
-                meter.memory.scoped(|| embedded(text, meter, test))
-            }
+            (Self::Json, Value::String(text)) => Parser::with_embedded(text, meter, |tape| {
+                test(tape.value(), &Lookup::on(tape, meter))
+            }),
             (_, Value::String(text)) => {
                 meter.charge(price::cast(text.len()))?;
                 match self {
@@ -88,21 +86,6 @@ impl Cast {
             }
             _ => Ok(false),
         })
-    }
-}
-
-#[inline(never)] // Keeps its frame out of a recursion.
-fn embedded(
-    text: &str,
-    meter: &Meter,
-    test: &mut dyn FnMut(Value<'_>, &Lookup) -> Verdict,
-) -> Verdict {
-    let arena = Bump::new();
-    match Parser::read_embedded(text, Workspace { arena: &arena, meter }) {
-        Ok(document) => test(document.tape().value(), &Lookup::on(document.tape(), meter)),
-        Err(BodyError::Stopped(stop)) => Err(stop),
-        Err(BodyError::TooDeep(_)) => Err(Stop::TooDeep),
-        Err(_) => Ok(false),
     }
 }
 

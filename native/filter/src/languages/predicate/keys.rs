@@ -7,7 +7,7 @@ use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::interval::{Bound, Interval};
 use crate::languages::predicate::{Condition, Predicate, Test};
 use crate::message::path::Path;
-use crate::meter::Meter;
+use crate::meter::{Budget, Meter};
 use crate::value::{Literal, Value};
 use std::sync::Arc;
 
@@ -164,11 +164,12 @@ fn of_condition(condition: &Condition, inside: Option<&Inside<'_>>) -> Alternati
         vec![vec![Key { probe: probe(reading, path, inside), wanted: Wanted::Hash(hash) }]]
     };
     // Null has no hash, which is right: it also matches a missing field.
-    let keyed =
-        |reading: Reading, value: Value<'_>| match reading.hash_of(&value, &Meter::new(u64::MAX)) {
-            Ok(Some(hash)) => hashed(reading, hash),
-            _ => anything(),
-        };
+    let keyed = |reading: Reading, value: Value<'_>| match reading
+        .hash_of(&value, &Meter::new(Budget::default()))
+    {
+        Ok(Some(hash)) => hashed(reading, hash),
+        _ => anything(),
+    };
     let affix = |reading: fn(usize) -> Reading, text: &str| match text {
         "" => anything(),
         _ => keyed(reading(text.len()), Value::String(text)),

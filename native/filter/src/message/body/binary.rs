@@ -31,8 +31,8 @@ pub(super) fn read<'m, F: Tokenizer>(
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
 ) -> Result<(), BodyError<'m>> {
+    workspace.meter.memory.hold(bytes.len() * MEMORY_PER_BYTE)?;
     workspace.charge(price::parse_binary(bytes.len()))?;
-    super::reserve(workspace.meter, bytes.len(), MEMORY_PER_BYTE)?;
     tape.0.clear();
     // Growing would copy the tape, and pages that stay untouched cost nothing.
     tape.0.reserve(bytes.len());

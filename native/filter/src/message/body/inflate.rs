@@ -38,13 +38,18 @@ fn drain<'m>(
     let mut inflated = Vec::new();
     loop {
         workspace.charge(price::copy(CHUNK))?;
+        // Twice, for the copy that growing makes, and for the one at the end.
+        workspace.meter.memory.hold(CHUNK * 2)?;
         let mut chunk = decoder.by_ref().take(CHUNK as u64);
         let read = chunk.read_to_end(&mut inflated).or(Err(BodyError::Compression))?;
         if inflated.len() > limit {
             return Err(BodyError::TooLarge(limit));
         }
         if read < CHUNK {
-            return Ok(workspace.keep(&inflated));
+            let kept = workspace.keep(&inflated);
+            drop(inflated);
+            workspace.meter.memory.release(kept.len())?;
+            return Ok(kept);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{BodyError, Unreadable, repair};
 use crate::limits;
 use crate::message::Workspace;
-use crate::meter::price;
+use crate::meter::{Budget, Meter, Stop, price};
 use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
 
@@ -19,8 +19,11 @@ pub(super) fn read<'m>(
     let mut outcome = parse(text, buffers, workspace, tape);
     if outcome.is_err() {
         workspace.charge(price::repair_json(text.len()))?;
-        if let Some(repaired) = repair::apply(text) {
-            outcome = parse(&repaired, buffers, workspace, tape);
+        if let Some(repaired) = repair::apply(text, workspace.meter)? {
+            workspace.charge(price::parse_json(repaired.len()))?;
+            // A mended number can be four times as long, and the parser gets a copy.
+            let parse = || Ok::<_, Stop>(parse(&repaired, buffers, workspace, tape));
+            outcome = workspace.meter.memory.holding(repaired.len() * 2, parse)?;
         }
     }
     outcome.map_err(|error| match error.error() {
@@ -45,7 +48,7 @@ fn parse<'m>(
 
 /// Asks serde_json, since simd-json's offsets are unreliable.
 pub(super) fn describe(text: &str) -> Unreadable {
-    let repaired = repair::apply(text);
+    let repaired = repair::apply(text, &Meter::new(Budget::default())).unwrap_or_default();
     match syntax_error(repaired.as_deref().unwrap_or(text)) {
         Some((cause, offset)) => Unreadable {
             cause: format!("not JSON: {cause}"),

@@ -11,8 +11,9 @@ pub(crate) use json::syntax_error;
 
 use crate::limits;
 use crate::message::{Body, Message, Workspace};
-use crate::meter::{Meter, Stop, price};
+use crate::meter::{Meter, Stop, Verdict, price};
 use crate::value::Tape;
+use bumpalo::Bump;
 use serde::Serialize;
 use simd_json::{Buffers, Node};
 use std::fmt;
@@ -92,40 +93,58 @@ impl Parser {
     pub fn read<'m>(
         &mut self,
         message: &'m dyn Message,
-        max_body_size: usize,
         workspace: Workspace<'m>,
     ) -> Result<Document<'m>, BodyError<'m>> {
+        let max_body_size = workspace.meter.budget.max_body_size;
         let Body { bytes, content_type, content_encoding } = message.body(workspace)?;
         let bytes = inflate::inflate(bytes, content_encoding, max_body_size, workspace)?;
         if bytes.len() > max_body_size {
             return Err(BodyError::TooLarge(max_body_size));
         }
-        let mut tape = simd_json::Tape(std::mem::take(&mut self.nodes));
+        let (memory, mut tape) =
+            (&workspace.meter.memory, simd_json::Tape(std::mem::take(&mut self.nodes)));
+        let held_before = memory.held();
         match Format::of(content_type) {
             Format::MessagePack => {
                 binary::read::<msgpack::MessagePack>(bytes, workspace, &mut tape)?
             }
             Format::Cbor => binary::read::<cbor::Cbor>(bytes, workspace, &mut tape)?,
             Format::Json => {
+                memory.hold(bytes.len() * json::MEMORY_PER_BYTE)?;
                 workspace.charge(price::parse_json(bytes.len()))?;
-                reserve(workspace.meter, bytes.len(), json::MEMORY_PER_BYTE)?;
                 let text = workspace.keep_text(encoding_rs::UTF_8.decode(bytes).0);
                 json::read(text, &mut self.buffers, workspace, &mut tape)?;
             }
         }
+        // The worst case was held. Few bodies are that, and filters may yet run for long.
+        if memory.held() - held_before > limits::UNRESERVED_BYTES * 4 {
+            self.buffers = Self::default().buffers;
+            let kept = workspace.arena.allocated_bytes() + size_of_val(&*tape.0);
+            memory.release(memory.held().saturating_sub(kept))?;
+        }
         Ok(Document(tape))
     }
 
-    /// Reads JSON that one binding found in a string, at that binding's expense.
-    pub fn read_embedded<'m>(
-        text: &'m str,
-        workspace: Workspace<'m>,
-    ) -> Result<Document<'m>, BodyError<'m>> {
-        workspace.meter.charge(price::embedded_json(text.len()))?;
-        reserve(workspace.meter, text.len(), json::MEMORY_PER_BYTE)?;
-        let mut tape = simd_json::Tape(Vec::new());
-        json::read(text, &mut Self::default().buffers, workspace, &mut tape)?;
-        Ok(Document(tape))
+    /// Gives `read` the JSON that one binding found in a string, at that binding's expense. A
+    /// string that is not JSON is false.
+    #[inline(never)] // Keeps its frame out of a recursion.
+    pub fn with_embedded(
+        text: &str,
+        meter: &Meter,
+        read: impl FnOnce(Tape<'_>) -> Verdict,
+    ) -> Verdict {
+        meter.charge(price::embedded_json(text.len()))?;
+        meter.memory.holding(text.len() * json::MEMORY_PER_BYTE, || {
+            let (arena, mut tape) = (Bump::new(), simd_json::Tape(Vec::new()));
+            let workspace = Workspace { arena: &arena, meter };
+            let parsed = json::read(text, &mut Self::default().buffers, workspace, &mut tape);
+            match parsed {
+                Ok(()) => read(Tape::new(&tape.0)),
+                Err(BodyError::Stopped(stop)) => Err(stop),
+                Err(BodyError::TooDeep(_)) => Err(Stop::TooDeep),
+                Err(_) => Ok(false),
+            }
+        })
     }
 
     /// Keeps a document's memory for the next one.
@@ -136,10 +155,6 @@ impl Parser {
     pub fn tape_bytes(&self) -> usize {
         self.nodes.capacity() * size_of::<Node>()
     }
-}
-
-fn reserve(meter: &Meter, len: usize, memory_per_byte: usize) -> Result<(), Stop> {
-    meter.memory.grow(len.saturating_mul(memory_per_byte))
 }
 
 enum Format {

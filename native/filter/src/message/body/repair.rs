@@ -1,6 +1,7 @@
 //! Rewrites the tokens that real producers emit and the parser rejects: `NaN`, `Infinity`,
 //! numbers out of range and halves of surrogate pairs. It runs only after a parse has failed.
 
+use crate::meter::{Meter, Stop, price};
 use crate::value::Number;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,15 +10,16 @@ const LARGEST: &str = "1.7976931348623157e308";
 const SMALLEST: &str = "-1.7976931348623157e308";
 
 /// The text with its defects mended, if it has any.
-pub(super) fn apply(text: &str) -> Option<String> {
+pub(super) fn apply(text: &str, meter: &Meter) -> Result<Option<String>, Stop> {
     let mut repaired = String::new();
     let mut copied = 0;
     for (defect, replacement) in Defects::of(text) {
+        meter.charge_call(price::MEND)?;
         repaired.push_str(&text[copied..defect.start]);
         repaired.push_str(&replacement);
         copied = defect.end;
     }
-    (copied > 0).then(|| repaired + &text[copied..])
+    Ok((copied > 0).then(|| repaired + &text[copied..]))
 }
 
 /// Where in `text` the byte at `offset` of its repaired form came from.

@@ -1,0 +1,104 @@
+%% The native work that may be long. It runs on the library's own threads, charged to an exchange,
+%% while the caller waits here. It ends early if the caller dies, the router is closed or the
+%% plugin is disabled.
+-module(rabbit_json_job).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([check_exchange/2, check_binding/2, update/3, close/1, list/1]).
+-export([route/2, rehearse/2, explain/4, diagnose/2]).
+
+%% A message that is routed within this time is delivered even if its publisher has gone.
+-define(PATIENCE_MS, 1000).
+
+-type arguments() :: rabbit_framing:amqp_table().
+-type message() :: rabbit_json_message:t().
+-type id() :: rabbit_json_nif:id().
+%% Printable ASCII that fits an AMQP error, and the same in parts, as JSON.
+-type refusal() :: {error, Brief :: binary(), Details :: binary()}.
+-type reply() :: {ok, term()} | {error, atom()} | cancelled.
+
+-spec check_exchange(rabbit_exchange:name(), arguments()) -> {ok, Audiences :: boolean()} | refusal().
+check_exchange(Name, Arguments) ->
+    run(Name, {check_exchange, Arguments}).
+
+-spec check_binding(rabbit_types:exchange(), arguments()) -> {ok, rabbit_json_nif:custom() | none} | refusal().
+check_binding(#exchange{name = Name, arguments = OfExchange}, Arguments) ->
+    run(Name, {check_binding, Arguments, OfExchange}).
+
+%% Publishers see all the changes at once.
+-spec update(#handle{}, Bind :: [{id(), queue | exchange, binary(), arguments()}], Unbind :: [id()]) ->
+          [{id(), rabbit_json_nif:role()}].
+update(#handle{name = Name, router = Router}, Bind, Unbind) ->
+    run(Name, {update, Router, Bind, Unbind}).
+
+%% Ends the router's jobs, and frees it here, not in whichever publisher holds the last reference.
+-spec close(#handle{}) -> ok.
+close(#handle{name = Name, router = Router}) ->
+    run(Name, {close, Router}).
+
+-spec list(#handle{}) -> [{id(), rabbit_json_nif:status(), Matches :: N, Errors :: N, Refusal :: binary() | nil}]
+              when N :: non_neg_integer().
+list(#handle{name = Name, router = Router}) ->
+    run(Name, {list, Router}, []).
+
+%% `{abandoned, Reason}': the caller's client is gone, and the caller should exit with that reason.
+-spec route(#handle{}, message()) -> rabbit_json_nif:routed() | closed | {abandoned, term()}.
+route(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, Message) ->
+    Reference = make_ref(),
+    ok = rabbit_json_nif:start(Reference, Name, {route, Router, VHost, Message}),
+    receive {Reference, Reply} -> answer(Reply, closed)
+    after ?PATIENCE_MS -> await_while_connected(Reference)
+    end.
+
+%% Routes, but moves no counter.
+-spec rehearse(#handle{}, message()) -> rabbit_json_nif:routed() | closed.
+rehearse(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, Message) ->
+    run(Name, {rehearse, Router, VHost, Message}, closed).
+
+-spec explain(#handle{}, message(), Destination :: binary() | all, Custom :: [{id(), boolean() | failed}]) ->
+          {Json :: binary(), Text :: binary()} | closed.
+explain(#handle{name = Name, router = Router}, Message, Destination, Custom) ->
+    run(Name, {explain, Router, Message, Destination, Custom}, closed).
+
+%% Why the body is unreadable.
+-spec diagnose(#handle{}, message()) -> binary().
+diagnose(#handle{name = Name, router = Router}, Message) ->
+    run(Name, {diagnose, Router, Message}).
+
+-spec run(rabbit_exchange:name(), tuple()) -> term().
+run(Name, Request) ->
+    case run(Name, Request, cancelled) of
+        cancelled -> error(cancelled);
+        Answer -> Answer
+    end.
+
+%% The reference is made here, which lets the receive skip the messages that came before.
+-spec run(rabbit_exchange:name(), tuple(), IfCancelled :: term()) -> term().
+run(Name, Request, IfCancelled) ->
+    Reference = make_ref(),
+    ok = rabbit_json_nif:start(Reference, Name, Request),
+    receive {Reference, Reply} -> answer(Reply, IfCancelled) end.
+
+-spec answer(reply(), IfCancelled :: term()) -> term().
+answer({ok, Answer}, _IfCancelled) -> Answer;
+answer({error, Reason}, _IfCancelled) -> error(Reason);
+answer(cancelled, IfCancelled) -> IfCancelled.
+
+%% A channel outlives its connection until it reads its supervisor's signal, or is killed a minute
+%% later. Other callers never give up: a queue that did would lose a dead letter.
+-spec await_while_connected(reference()) -> rabbit_json_nif:routed() | closed | {abandoned, term()}.
+await_while_connected(Reference) ->
+    {Supervisor, Reason} =
+        case {proc_lib:translate_initial_call(self()), get('$ancestors')} of
+            {{rabbit_channel, _, _}, [Parent | _]} ->
+                {Parent, rabbit_misc:amqp_error(connection_forced, "closed while a message was routed", [], none)};
+            {{rabbit_amqp_session, _, _}, [Parent | _]} ->
+                {Parent, normal};
+            _ ->
+                {none, none}
+        end,
+    receive
+        {Reference, Reply} -> answer(Reply, closed);
+        {'EXIT', Supervisor, _} -> {abandoned, Reason}
+    end.
