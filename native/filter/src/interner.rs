@@ -12,14 +12,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// A kind of value that is shared.
-pub(crate) trait Intern: Eq + Hash + Sized + 'static {
+pub(crate) trait Intern: Sized + 'static {
+    /// What makes two of them the same.
+    type Key: Eq + Hash;
+
+    fn key(&self) -> &Self::Key;
     fn interner() -> &'static Interner<Self>;
 }
 
 /// Names one copy of a value, and never another. Caches are keyed by it.
 pub(crate) struct Id<T>(NonZeroU64, PhantomData<fn() -> T>);
 
-/// A value with an [`Id`]. It compares and hashes as the value does.
+/// A value with an [`Id`]. It compares and hashes as its key does.
 pub(crate) struct Interned<T: Intern>(Arc<Slot<T>>);
 
 struct Slot<T: Intern> {
@@ -48,14 +52,20 @@ impl<T: Intern> Interner<T> {
 impl<T: Intern> Interned<T> {
     /// The shared copy of `value`.
     pub fn new(value: T) -> Self {
-        let hash = hash(&value);
-        let known = T::interner().table().as_ref().and_then(|table| table.get(&hash)?.upgrade());
-        if let Some(known) = known.filter(|known| known.value == value) {
-            return Self(known);
+        if let Some(known) = Self::find(value.key()) {
+            return known;
         }
+        let hash = hash(value.key());
         let new = Self::slot(value, Some(hash));
         T::interner().table().get_or_insert_default().insert(hash, Arc::downgrade(&new.0));
         new
+    }
+
+    /// The shared copy, if there is one.
+    pub fn find(key: &T::Key) -> Option<Self> {
+        let hash = hash(key);
+        let known = T::interner().table().as_ref().and_then(|table| table.get(&hash)?.upgrade());
+        known.filter(|known| known.value.key() == key).map(Self)
     }
 
     /// A copy of its own, for a value that does not last.
@@ -134,7 +144,7 @@ impl<T: Intern> Eq for Interned<T> {}
 
 impl<T: Intern> PartialEq for Interned<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id() || **self == **other
+        self.id() == other.id() || self.key() == other.key()
     }
 }
 
@@ -152,7 +162,7 @@ impl<T: Intern + Ord> PartialOrd for Interned<T> {
 
 impl<T: Intern> Hash for Interned<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (**self).hash(state);
+        self.key().hash(state);
     }
 }
 

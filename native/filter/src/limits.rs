@@ -10,8 +10,12 @@ pub const PATH_KEYS: usize = 32;
 pub const EXPRESSION_BYTES: usize = 4 * 1024;
 /// Nested operations in a JMESPath or CEL expression.
 pub const EXPRESSION_DEPTH: usize = 32;
-/// Bytes of all the compiled regexes of one binding.
+/// Bytes of all the distinct compiled regexes of one binding.
 pub const REGEX_BYTES: usize = 4 * 1024 * 1024;
+/// Nested groups, classes and repetitions in a regex.
+pub const REGEX_DEPTH: u32 = 64;
+/// Bytes that all threads together keep of the states that regex searches have built.
+pub const REGEX_CACHE_BYTES: usize = 48 * 1024 * 1024;
 /// Nested arrays and objects in a JSON body.
 pub const JSON_DEPTH: usize = 1024;
 /// Nested arrays and objects in a binary body, in a header, or in a value that is compared whole.

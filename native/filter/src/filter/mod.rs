@@ -113,7 +113,7 @@ impl Filter {
         let parts =
             source.iter().map(|(language, text)| Part::compile(*language, text, &mut regexes));
         let parts = parts.collect::<Result<_, _>>()?;
-        Ok(Self { parts, source: source.into_iter().collect(), regex_bytes: regexes.bytes })
+        Ok(Self { parts, source: source.into_iter().collect(), regex_bytes: regexes.all.len() })
     }
 
     /// A JSON filter that holds whenever this does, from which the index takes its keys.

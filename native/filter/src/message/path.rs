@@ -53,6 +53,12 @@ pub(crate) struct Path {
 }
 
 impl Intern for Path {
+    type Key = Self;
+
+    fn key(&self) -> &Self {
+        self
+    }
+
     fn interner() -> &'static Interner<Self> {
         static ALL: Interner<Path> = Interner::new();
         &ALL

@@ -16,6 +16,14 @@ pub(crate) use verdict::{all, any, or, unless_paused};
 use memory::Memory;
 use std::cell::Cell;
 
+/// Ways to an answer that cost a binding an allowance of their own. Were they to share its main
+/// one, a try that failed would leave less for the rest of the filter.
+#[derive(Clone, Copy)]
+pub(crate) enum Attempt {
+    /// A regex search whose worst case the binding cannot pay for in advance.
+    Search,
+}
+
 pub(crate) struct Meter<'h> {
     pub budget: Budget<'h>,
     pub memory: Memory<'h>,
@@ -23,6 +31,10 @@ pub(crate) struct Meter<'h> {
     /// The work done by the end of this slice.
     slice_end: Cell<u64>,
     allowance: Cell<u64>,
+    /// Counts the bindings that were started.
+    binding: Cell<u64>,
+    /// By `Attempt`: what is left of its allowance, and to which binding.
+    attempts: [Cell<(u64, u64)>; 1],
     /// What the current expression has built.
     built: Cell<usize>,
 }
@@ -36,6 +48,8 @@ impl<'h> Meter<'h> {
             slice: Cell::new(budget.slice),
             slice_end: Cell::new(budget.slice),
             allowance: Cell::new(budget.work_limit),
+            binding: Cell::new(1),
+            attempts: Default::default(),
             built: Cell::new(0),
         }
     }
@@ -53,6 +67,18 @@ impl<'h> Meter<'h> {
     #[inline] // Likewise.
     pub fn start_binding(&self) {
         self.allowance.set(self.budget.work_limit);
+        self.binding.set(self.binding.get() + 1);
+    }
+
+    /// Runs `job` on the current binding's allowance for this kind of attempt.
+    pub fn attempt<R>(&self, attempt: Attempt, job: impl FnOnce() -> R) -> R {
+        let (account, binding) = (&self.attempts[attempt as usize], self.binding.get());
+        let (left, owner) = account.get();
+        let main =
+            self.allowance.replace(if owner == binding { left } else { self.budget.work_limit });
+        let answer = job();
+        account.set((self.allowance.replace(main), binding));
+        answer
     }
 
     /// Leaves enough for one cheap test, which may still decide an `$or` after a costly one used

@@ -111,6 +111,29 @@ pub const fn lazy_search(bytes: usize) -> u64 {
     209_715_200 + bytes as u64 * 3
 }
 
+/// Following bytes through DFA states that are already built.
+pub const fn dfa_steps(bytes: usize) -> u64 {
+    bytes as u64 * 3
+}
+
+/// Visiting so many states of an NFA.
+pub const fn nfa_steps(states: u64) -> u64 {
+    states * 8
+}
+
+/// Testing for a word boundary, in NFA steps.
+pub const BOUNDARY_STEPS: u64 = 4;
+
+/// Building a DFA state out of at most so many states of an NFA.
+pub const fn dfa_state(states: u64) -> u64 {
+    400 + nfa_steps(states)
+}
+
+/// Making room for a search of an NFA of so many states.
+pub const fn search_room(states: usize) -> u64 {
+    2000 + states as u64 * 4
+}
+
 /// Compiling an audience.
 pub const fn compile_audience(bytes: usize) -> u64 {
     bytes as u64 * 120

@@ -60,6 +60,7 @@ fn each_kind_of_long_work_gives_way_and_ends_when_it_is_cancelled() {
     let filters = [
         query(&(vec!["[@,@]"; 40].join(" | ") + " | @ == @")),
         query(&format!("s{} | max(@)", " | [@,@][]".repeat(16))),
+        filter(r#"{"s":{"$regex":"a[ab]{900}[cd]"}}"#),
         filter(&json!({"$or": vec![json!({"a": {"$mod": [7, 1]}}); 1000]}).to_string()),
     ];
     for filter in filters {

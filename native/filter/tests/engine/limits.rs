@@ -82,7 +82,10 @@ fn the_deepest_expressions_that_fit_the_size_are_refused() {
 
 #[test]
 fn the_regexes_of_a_binding_share_one_limit() {
-    let many = |count| json!({"$or": vec![json!({"a": {"$regex": r"\w{8}"}}); count]}).to_string();
+    let many = |count| {
+        let clauses = (0..count).map(|n| json!({"a": {"$regex": format!(r"\w{{8}}{n}")}}));
+        json!({"$or": clauses.collect::<Vec<_>>()}).to_string()
+    };
     assert!(Filter::compile(Language::Json, &many(4)).is_ok());
     // These compile to next to nothing, but only after the case of each was folded.
     let folded = json!({"a": {"$regex": format!("(?i)(?:{}){{0}}", r"[\s\S]".repeat(10_000))}});
@@ -169,7 +172,7 @@ fn products_of_allowed_sizes_end_as_unknown() {
     let costly = [
         (Language::Json, either(r#"{"a":{"$ne":0}},{"a":1}"#, 2000)),
         (Language::Json, either(r#"{"s":{"$regex":"[cd]"}}"#, 500)),
-        (Language::Json, r#"{"s":{"$regex":"a[ab]{30}[cd]"}}"#.into()),
+        (Language::Json, r#"{"s":{"$regex":"a[ab]{90}[cd]"}}"#.into()),
         (Language::Json, either(r#"{"s":{"$asJson":{"a":1}}}"#, 100)),
         (Language::Jmespath, vec!["[@,@][]"; 27].join(" | ")),
         (Language::Jmespath, vec!["[@,@]"; 60].join(" | ") + " | @ == @"),

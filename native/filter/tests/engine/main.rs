@@ -10,5 +10,6 @@ mod host;
 mod index;
 mod layers;
 mod limits;
+mod regex;
 mod scaling;
 mod support;

@@ -122,7 +122,7 @@ fn lower_call(call: &CallExpr, depth: usize, regexes: &mut Regexes) -> Result<Ex
         }
         "matches" => match <[Expr; 2]>::try_from(arguments).map_err(wrong_count)? {
             [text, Expr::Literal(Literal::String(pattern))] => {
-                Ok(Expr::Matches(Box::new(text), Box::new(regexes.compile(&pattern, "")?)))
+                Ok(Expr::Matches(Box::new(text), regexes.compile(&pattern, "")?))
             }
             _ => Err(unsupported(
                 "patterns other than string literals",

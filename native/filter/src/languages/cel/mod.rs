@@ -5,6 +5,7 @@ mod compile;
 mod eval;
 mod functions;
 
+use crate::interner::Interned;
 use crate::languages::expression::{ExpressionError, Relation};
 use crate::languages::pattern::{Regex, Regexes};
 use crate::languages::predicate::{Order, Predicate};
@@ -29,7 +30,7 @@ enum Expr {
     And(Box<[Expr]>),
     Or(Box<[Expr]>),
     Choose(Box<[Expr; 3]>),
-    Matches(Box<Expr>, Box<Regex>),
+    Matches(Box<Expr>, Interned<Regex>),
     /// An operator or a function that needs all its arguments, the receiver first.
     Call(Function, Box<[Expr]>),
 }

@@ -10,7 +10,6 @@ use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::message::path::{Path, Root};
 use crate::value::{Kind, Literal};
-use std::sync::Arc;
 
 pub(super) const OPERATORS: [&str; 26] = [
     "$eq",
@@ -259,7 +258,7 @@ impl Compiler<'_> {
                         .at(member.offset)
                 })?;
                 let regex = regexes.compile(operand::string(json)?, operand::options(options)?);
-                Test::Regex(Arc::new(regex.map_err(|refusal| refusal.at(json.offset))?))
+                Test::Regex(regex.map_err(|refusal| refusal.at(json.offset))?)
             }
             _ => return Err(unknown(name).at(member.offset)),
         };

@@ -15,7 +15,6 @@ use crate::meter::{Meter, Verdict, any_charged, price};
 use crate::value::{Literal, Value};
 use ipnet::IpNet;
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Predicate {
@@ -47,7 +46,7 @@ pub(crate) enum Test {
     Size(u64),
     /// The divisor and the remainder.
     Mod(Box<[i128; 2]>),
-    Regex(Arc<Regex>),
+    Regex(Interned<Regex>),
     Wildcard(Box<Wildcard>),
     Network(IpNet),
     /// The predicate holds on something that the cast gives.

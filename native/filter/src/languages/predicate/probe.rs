@@ -34,6 +34,12 @@ pub(crate) struct Probe {
 }
 
 impl Intern for Probe {
+    type Key = Self;
+
+    fn key(&self) -> &Self {
+        self
+    }
+
     fn interner() -> &'static Interner<Self> {
         static ALL: Interner<Probe> = Interner::new();
         &ALL

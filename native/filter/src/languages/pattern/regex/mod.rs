@@ -1,0 +1,86 @@
+//! Regexes, bounded in what they cost to compile, to keep and to run.
+//!
+//! The library compiles. Its own searches cannot be counted or interrupted and keep memory for each
+//! regex, so only those of a small DFA are left to it. Any other regex is an NFA, searched by
+//! [`lazy`] and, where that gives up, by [`simulation`].
+
+mod caches;
+mod compile;
+mod lazy;
+mod simulation;
+
+pub(crate) use compile::Regexes;
+
+use crate::interner::{Intern, Interned, Interner};
+use crate::meter::{Attempt, Meter, Stop, Verdict, price};
+use compact_str::CompactString;
+use lazy::Lazy;
+use regex_automata::Input;
+use regex_automata::dfa::{Automaton as _, dense};
+
+#[derive(Debug)]
+pub(crate) struct Regex {
+    source: Source,
+    automaton: Automaton,
+    /// What it counts for against [`crate::limits::REGEX_BYTES`].
+    weight: usize,
+    /// What every matching string starts with.
+    pub prefix: CompactString,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Source {
+    pattern: CompactString,
+    options: CompactString,
+}
+
+#[derive(Debug)]
+enum Automaton {
+    Dfa(Box<dense::DFA<Vec<u32>>>),
+    Nfa(Box<Lazy>),
+}
+
+impl Intern for Regex {
+    type Key = Source;
+
+    fn key(&self) -> &Source {
+        &self.source
+    }
+
+    fn interner() -> &'static Interner<Self> {
+        static ALL: Interner<Regex> = Interner::new();
+        &ALL
+    }
+}
+
+/// How a search pays for its steps.
+type Spend<'s> = &'s dyn Fn(u64) -> Result<(), Stop>;
+
+impl Interned<Regex> {
+    pub fn is_match(&self, text: &str, meter: &Meter) -> Verdict {
+        let lazy = match &self.automaton {
+            Automaton::Nfa(lazy) => lazy,
+            Automaton::Dfa(dfa) => {
+                meter.charge(price::dfa_search(text.len()))?;
+                return Ok(matches!(
+                    dfa.try_search_fwd(&Input::new(text).earliest(true)),
+                    Ok(Some(_))
+                ));
+            }
+        };
+        let (prepaid, as_it_goes): (Spend, Spend) =
+            (&|units| meter.charge_call(units), &|units| meter.charge(units));
+        let simulate = |spend| simulation::search(lazy.nfa(), text, spend);
+        // With the worst case paid for, the answer is sure, whatever states earlier searches left.
+        if meter.charge_binding(price::nfa_search(text.len(), lazy.positions)).is_ok() {
+            let found = lazy.search(text, prepaid, Some(self.id()))?;
+            return found.map_or_else(|| simulate(prepaid), Ok);
+        }
+        // Few texts are the worst case. Starting afresh makes the cost depend on the text alone.
+        let found = match meter.charge_binding(price::lazy_search(text.len())) {
+            Ok(()) => lazy.search(text, prepaid, None),
+            Err(_) => meter.attempt(Attempt::Search, || lazy.search(text, as_it_goes, None)),
+        };
+        found?.map_or_else(|| meter.attempt(Attempt::Search, || simulate(as_it_goes)), Ok)
+    }
+}
