@@ -1,5 +1,6 @@
 //! One shared copy of each distinct value in the process, for as long as anything uses it.
 
+use crate::meter::footprint::{Footprint, shared_block, table_slot};
 use crate::value::hash;
 use foldhash::HashMap;
 use std::cmp::Ordering;
@@ -17,6 +18,8 @@ pub(crate) trait Intern: Sized + 'static {
     type Key: Eq + Hash;
 
     fn key(&self) -> &Self::Key;
+    /// The memory that it holds, without other interned values.
+    fn heap_bytes(&self) -> usize;
     fn interner() -> &'static Interner<Self>;
 }
 
@@ -26,11 +29,19 @@ pub(crate) struct Id<T>(NonZeroU64, PhantomData<fn() -> T>);
 /// A value with an [`Id`]. It compares and hashes as its key does.
 pub(crate) struct Interned<T: Intern>(Arc<Slot<T>>);
 
+/// An interned value of any kind, for counting it once among its users.
+#[derive(Clone, Copy)]
+pub(crate) struct Share {
+    pub id: NonZeroU64,
+    pub bytes: usize,
+}
+
 struct Slot<T: Intern> {
     id: Id<T>,
     value: T,
     /// The hash that the interner knows it by, if it does.
     listed: Option<u64>,
+    footprint: Footprint,
 }
 
 /// By hash alone: two values that collide are merely not shared.
@@ -74,17 +85,25 @@ impl<T: Intern> Interned<T> {
     }
 
     fn slot(value: T, listed: Option<u64>) -> Self {
+        let bytes =
+            || shared_block(size_of::<Slot<T>>()) + table_slot::<[u64; 2]>() + value.heap_bytes();
+        let footprint = listed.map_or_else(Footprint::default, |_| Footprint::new(bytes()));
         static IDS: AtomicU64 = AtomicU64::new(0);
         Self(Arc::new(Slot {
             id: Id(NonZeroU64::MIN.saturating_add(IDS.fetch_add(1, Relaxed)), PhantomData),
             value,
             listed,
+            footprint,
         }))
     }
 
     #[inline] // For the router, which is compiled in its user's crate.
     pub fn id(&self) -> Id<T> {
         self.0.id
+    }
+
+    pub fn share(&self) -> Share {
+        Share { id: self.0.id.0, bytes: self.0.footprint.bytes() }
     }
 }
 

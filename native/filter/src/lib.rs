@@ -48,13 +48,14 @@ mod value;
 pub use explain::{
     Explanation, Outcome, Question, Reason, Row, diagnose, diagnose_within, printable,
 };
-pub use filter::Filter;
 pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
+pub use filter::{Filter, filters_compiled};
 pub use languages::Language;
 pub use languages::jmespath::search;
 pub use languages::refusal::Refusal;
 pub use message::body::Unreadable;
 pub use message::{Body, Headers, Message, PROPERTIES, Publication, Workspace};
+pub use meter::footprint::filter_memory;
 pub use meter::{Budget, Host, Pause, Stop};
 pub use router::binding::Binding;
 pub use router::{Batch, Census, Listed, Router, Routing, Snapshot, Status, Trouble};

@@ -4,6 +4,8 @@
 pub const FILTER_BYTES: usize = 100 * 1024;
 /// Nested arrays and objects in a JSON filter.
 pub const FILTER_DEPTH: usize = 64;
+/// Keys that the index has for one filter. Past this it drops some, which changes no verdict.
+pub const FILTER_KEYS: usize = 32 * 1024;
 /// Keys in a path.
 pub const PATH_KEYS: usize = 32;
 /// Bytes of a JMESPath or CEL expression.

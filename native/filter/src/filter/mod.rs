@@ -1,100 +1,42 @@
 //! A compiled filter: all that one binding asks of a message.
 
+mod compiled;
+mod part;
 pub(crate) mod subscription;
 
-use crate::languages::expression::ExpressionError;
-use crate::languages::pattern::Regexes;
+pub use compiled::filters_compiled;
+pub(crate) use part::{Judgement, Part};
+
+use crate::interner::Interned;
+use crate::languages::Language;
 use crate::languages::predicate::Predicate;
 use crate::languages::refusal::Refusal;
-use crate::languages::{Language, cel, jmespath, json};
 use crate::message::Message;
 use crate::message::content::{Content, with_content};
-use crate::message::path::Root;
-use crate::meter::{Budget, Stop, Verdict};
+use crate::meter::{Budget, Stop};
+use compiled::{Compiled, Source};
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
 
-/// A compiled filter.
+/// A compiled filter. It is cheap to clone, and equal to those that have the same text.
 #[derive(Clone, Debug)]
 pub struct Filter {
-    /// All of them have to hold. They are in the order of `source`.
+    /// All of them have to hold. `compiled` has them too, a cache miss further away.
     pub(crate) parts: SmallVec<[Part; 1]>,
-    /// What it was compiled from, at most one text per language. Equal sources match alike.
-    pub(crate) source: SmallVec<[(Language, Box<str>); 1]>,
-    pub(crate) regex_bytes: usize,
+    pub(crate) compiled: Interned<Compiled>,
 }
 
-/// What one argument of a binding asks.
-#[derive(Clone, Debug)]
-pub(crate) enum Part {
-    Json(Predicate),
-    Jmespath(Arc<jmespath::Query>),
-    Cel(Arc<cel::Program>),
-}
+impl Eq for Filter {}
 
-/// What a filter made of a message.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Judgement {
-    Match,
-    Miss,
-    /// An expression met a run-time error, which is a miss that gets counted.
-    Error,
-    Unknown(Stop),
-}
-
-impl Judgement {
-    pub fn verdict(self) -> Verdict {
-        match self {
-            Self::Unknown(stop) => Err(stop),
-            known => Ok(known == Self::Match),
-        }
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        self.compiled == other.compiled
     }
 }
 
-impl From<Verdict> for Judgement {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Ok(true) => Self::Match,
-            Ok(false) => Self::Miss,
-            Err(stop) => Self::Unknown(stop),
-        }
-    }
-}
-
-impl Part {
-    fn compile(language: Language, text: &str, regexes: &mut Regexes) -> Result<Self, Refusal> {
-        let query = |root| jmespath::Query::compile(text, root).map(Arc::new).map(Self::Jmespath);
-        let compiled = match language {
-            Language::Json => json::filter(text, regexes).map(Self::Json),
-            Language::Jmespath => query(Root::Body),
-            Language::JmespathKey => query(Root::RoutingKey),
-            Language::Cel => cel::Program::compile(text, regexes).map(Arc::new).map(Self::Cel),
-        };
-        compiled.map_err(|refusal| refusal.of(language.argument()))
-    }
-
-    #[inline(always)] // Keeps values in registers.
-    pub fn judge(&self, content: &mut Content<'_>) -> Judgement {
-        let meter = content.meter();
-        let outcome = match self {
-            Self::Json(predicate) => return predicate.holds(content, meter).into(),
-            Self::Jmespath(query) => query.holds(content),
-            Self::Cel(program) => program.holds(content),
-        };
-        match outcome {
-            Ok(holds) => Ok(holds).into(),
-            Err(ExpressionError::Stopped(stop)) => Judgement::Unknown(stop),
-            Err(_) => Judgement::Error,
-        }
-    }
-
-    /// A JSON filter that holds whenever this does.
-    fn implies(&self) -> Predicate {
-        match self {
-            Self::Json(predicate) => predicate.clone(),
-            Self::Jmespath(query) => query.implies(),
-            Self::Cel(program) => program.implies(),
-        }
+impl Hash for Filter {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.compiled.hash(state);
     }
 }
 
@@ -104,21 +46,12 @@ impl Filter {
     /// # Errors
     /// If the text is not a filter, or passes a limit.
     pub fn compile(language: Language, text: &str) -> Result<Self, Refusal> {
-        Self::all_of(vec![(language, text.into())])
+        Self::all_of([(language, text.into())].into())
     }
 
-    pub(crate) fn all_of(mut source: Vec<(Language, Box<str>)>) -> Result<Self, Refusal> {
+    fn all_of(mut source: Source) -> Result<Self, Refusal> {
         source.sort();
-        let mut regexes = Regexes::default();
-        let parts =
-            source.iter().map(|(language, text)| Part::compile(*language, text, &mut regexes));
-        let parts = parts.collect::<Result<_, _>>()?;
-        Ok(Self { parts, source: source.into_iter().collect(), regex_bytes: regexes.all.len() })
-    }
-
-    /// A JSON filter that holds whenever this does, from which the index takes its keys.
-    pub(crate) fn implies(&self) -> Predicate {
-        Predicate::all(self.parts.iter().map(Part::implies))
+        Compiled::of(source).map(|compiled| Self { parts: compiled.parts.clone(), compiled })
     }
 
     /// The part that is a JSON filter, if there is one.
@@ -129,7 +62,7 @@ impl Filter {
     }
 
     pub(crate) fn text(&self, language: Language) -> &str {
-        self.source.iter().find(|part| part.0 == language).map_or("", |part| &part.1)
+        self.compiled.source.iter().find(|part| part.0 == language).map_or("", |part| &part.1)
     }
 
     /// Whether the filter holds. Only `Ok(true)` is a match.

@@ -1,6 +1,6 @@
 //! The `x-json-` arguments of a binding or an exchange, to what they ask for or to a refusal.
 
-use super::Filter;
+use super::{Filter, Source};
 use crate::languages::Language;
 use crate::languages::json::{self, text};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
@@ -49,7 +49,7 @@ impl Subscription {
     /// # Errors
     /// If there is no filter, or an argument is unknown or wrong.
     pub fn compile(arguments: &[(&str, Value<'_>)], audiences: bool) -> Result<Self, Refusal> {
-        let (mut source, mut faults, mut custom, mut labels) = (Vec::new(), false, None, None);
+        let (mut source, mut faults, mut custom, mut labels) = (Source::new(), false, None, None);
         for (name, value) in own_arguments(arguments)? {
             let mut read = || {
                 match (name, Language::ALL.into_iter().find(|language| language.argument() == name))
@@ -82,7 +82,7 @@ impl Subscription {
 
     /// Whether the binding takes every message that could not be judged.
     pub fn catches_all_faults(&self) -> bool {
-        self.faults && self.filter.source.is_empty() && self.custom.is_none()
+        self.faults && self.filter.compiled.source.is_empty() && self.custom.is_none()
     }
 }
 

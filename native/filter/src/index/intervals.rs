@@ -3,13 +3,16 @@
 //! the cache misses few.
 
 use crate::languages::predicate::interval::{Bound, Interval};
-use crate::meter::{Meter, Stop, price};
+use crate::meter::{Meter, Stop, footprint, price};
 use std::sync::Arc;
 
 const FANOUT: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct Intervals<V>(Option<Arc<Page<V>>>);
+pub(super) struct Intervals<V> {
+    root: Option<Arc<Page<V>>>,
+    len: usize,
+}
 
 /// Never empty. Pages are pruned but not merged, so the depth is that of the largest size reached.
 #[derive(Clone)]
@@ -35,7 +38,7 @@ enum Below<V> {
 
 impl<V> Default for Intervals<V> {
     fn default() -> Self {
-        Self(None)
+        Self { root: None, len: 0 }
     }
 }
 
@@ -95,19 +98,40 @@ fn paginate<V: Clone>(mut slots: Vec<Slot<V>>) -> impl Iterator<Item = Slot<V>> 
 
 impl<V: Clone> Intervals<V> {
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.root.is_none()
+    }
+
+    /// Without what the values hold. Pages are between half full and full.
+    pub fn heap_bytes(&self) -> usize {
+        let pages = self.len.div_ceil(FANOUT * 5 / 8 - 1);
+        pages * footprint::shared_block(size_of::<Page<V>>())
+            + (self.len + pages) * size_of::<Slot<V>>()
+    }
+
+    pub fn get(&self, interval: &Interval) -> Option<&V> {
+        let mut page = self.root.as_ref()?;
+        loop {
+            let slot = page.slots.iter().rfind(|slot| slot.first <= *interval)?;
+            match &slot.below {
+                Below::Page(inner) => page = inner,
+                Below::Value(value) => return (slot.first == *interval).then_some(value),
+            }
+        }
     }
 
     /// Gives `change` the value for `interval`, if any, and keeps what it returns.
     pub fn update(&mut self, interval: &Interval, change: impl FnOnce(Option<V>) -> Option<V>) {
         let mut slots =
-            self.0.take().map(|root| Arc::unwrap_or_clone(root).slots).unwrap_or_default();
-        update(&mut slots, interval, change);
+            self.root.take().map(|root| Arc::unwrap_or_clone(root).slots).unwrap_or_default();
+        update(&mut slots, interval, |old| {
+            self.len -= usize::from(old.is_some());
+            change(old).inspect(|_| self.len += 1)
+        });
         while !matches!(slots[..], [] | [Slot { below: Below::Page(_), .. }]) {
             slots = paginate(slots).collect();
         }
         if let Some(Slot { below: Below::Page(root), .. }) = slots.pop() {
-            self.0 = Some(root);
+            self.root = Some(root);
         }
     }
 
@@ -119,14 +143,14 @@ impl<V: Clone> Intervals<V> {
         meter: &Meter,
         visit: &mut impl FnMut(&'s V),
     ) -> Result<usize, Stop> {
-        self.0.as_ref().map_or(Ok(0), |root| root.overlapping(spans, meter, visit))
+        self.root.as_ref().map_or(Ok(0), |root| root.overlapping(spans, meter, visit))
     }
 
-    pub fn for_each<'s>(
+    pub fn for_each<'s, E>(
         &'s self,
-        visit: &mut impl FnMut(&'s V) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
-        self.0.as_ref().map_or(Ok(()), |root| root.for_each(visit))
+        visit: &mut impl FnMut(&'s V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.root.as_ref().map_or(Ok(()), |root| root.for_each(visit))
     }
 }
 
@@ -164,10 +188,7 @@ impl<V> Page<V> {
         Ok(looked_at)
     }
 
-    fn for_each<'s>(
-        &'s self,
-        visit: &mut impl FnMut(&'s V) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
+    fn for_each<'s, E>(&'s self, visit: &mut impl FnMut(&'s V) -> Result<(), E>) -> Result<(), E> {
         self.slots.iter().try_for_each(|slot| match &slot.below {
             Below::Page(page) => page.for_each(visit),
             Below::Value(value) => visit(value),

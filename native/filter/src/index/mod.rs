@@ -4,6 +4,7 @@
 //! each moves down, under the next key of its sequence. Every part is shared between versions,
 //! so a change copies only the way to it.
 
+mod hashes;
 mod intervals;
 mod search;
 mod signature;
@@ -11,11 +12,13 @@ pub(crate) mod small_map;
 
 use crate::interner::Interned;
 use crate::languages::predicate::sequences::Sequences;
+use crate::meter::footprint;
 
 use crate::index::small_map::SmallMap;
 use crate::languages::predicate::keys::{Key, Wanted};
 use crate::languages::predicate::probe::Probe;
 use crate::message::path::Root;
+use hashes::Hashes;
 use intervals::Intervals;
 use std::sync::Arc;
 
@@ -35,6 +38,8 @@ struct Node<E> {
     /// Once there are branches, only those whose keys have run out.
     postings: SmallMap<PostingId, Arc<E>>,
     branches: SmallMap<Root, Arc<Branches<E>>>,
+    /// The memory of the branches, and of all below them.
+    bytes_below: usize,
 }
 
 /// By the signature of the probe's path, then by the probe.
@@ -42,12 +47,7 @@ type Branches<E> = SmallMap<u64, SmallMap<Interned<Probe>, Branch<E>>>;
 
 /// The children that one probe leads to. It uses one of the two maps, as its reading has it.
 struct Branch<E> {
-    by_hash: imbl::GenericHashMap<
-        u64,
-        Child<E>,
-        foldhash::fast::FixedState,
-        imbl::shared_ptr::DefaultSharedPtr,
-    >,
+    by_hash: Hashes<Child<E>>,
     by_interval: Intervals<Child<E>>,
 }
 
@@ -62,13 +62,13 @@ pub(crate) struct Index<E>(Node<E>);
 // By hand, since deriving would ask the same of `E`.
 impl<E> Default for Node<E> {
     fn default() -> Self {
-        Self { postings: SmallMap::default(), branches: SmallMap::default() }
+        Self { postings: SmallMap::default(), branches: SmallMap::default(), bytes_below: 0 }
     }
 }
 
 impl<E> Clone for Node<E> {
     fn clone(&self) -> Self {
-        Self { postings: self.postings.clone(), branches: self.branches.clone() }
+        Self { postings: self.postings.clone(), branches: self.branches.clone(), ..*self }
     }
 }
 
@@ -107,6 +107,11 @@ impl<E: Indexed> Index<E> {
         for number in 0..entry.sequences().count() {
             self.0.remove((entry.id(), number), entry.sequences().sequence(number));
         }
+    }
+
+    /// An estimate, without the entries.
+    pub fn bytes(&self) -> usize {
+        self.0.heap_bytes()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -152,7 +157,7 @@ impl<E: Indexed> Node<E> {
     /// Changes the child under `key`. Whatever is missing on the way is made, and whatever is
     /// empty afterwards is pruned.
     fn change_child(&mut self, key: &Key, change: impl FnOnce(&mut Self)) {
-        let path = &key.probe.path;
+        let (path, before) = (&key.probe.path, self.bytes_towards(key));
         self.branches.update(path.root, Arc::default, |branches| {
             let branches = Arc::make_mut(branches);
             branches.update(signature::of_path(path), SmallMap::default, |probes| {
@@ -165,6 +170,37 @@ impl<E: Indexed> Node<E> {
             });
             !branches.is_empty()
         });
+        self.bytes_below = self.bytes_below + self.bytes_towards(key) - before;
+    }
+
+    /// The memory of all that changing the child under `key` can change.
+    fn bytes_towards(&self, key: &Key) -> usize {
+        let branches = self.branches.get(&key.probe.path.root);
+        let probes =
+            branches.and_then(|branches| branches.get(&signature::of_path(&key.probe.path)));
+        let branch = probes.and_then(|probes| probes.get(&key.probe));
+        let child = branch.and_then(|branch| match &key.wanted {
+            Wanted::Hash(hash) => branch.by_hash.get(*hash),
+            Wanted::Overlap(interval) => branch.by_interval.get(interval),
+        });
+        let of_child = match child {
+            Some(Child::Node(node)) => {
+                footprint::shared_block(size_of::<Self>()) + node.heap_bytes()
+            }
+            Some(Child::Posting(..)) | None => 0,
+        };
+        self.branches.heap_bytes()
+            + branches.map_or(0, |branches| {
+                footprint::shared_block(size_of::<Branches<E>>()) + branches.heap_bytes()
+            })
+            + probes.map_or(0, SmallMap::heap_bytes)
+            + branch
+                .map_or(0, |branch| branch.by_hash.heap_bytes() + branch.by_interval.heap_bytes())
+            + of_child
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.postings.heap_bytes() + self.bytes_below
     }
 
     fn from_child(child: Child<E>) -> Self {
@@ -198,12 +234,9 @@ impl<E: Indexed> Branch<E> {
             node.into_child()
         };
         match wanted {
-            Wanted::Hash(hash) => {
-                let child = changed(self.by_hash.remove(hash));
-                self.by_hash.extend(child.map(|child| (*hash, child)));
-            }
+            Wanted::Hash(hash) => self.by_hash.update(*hash, changed),
             Wanted::Overlap(interval) => self.by_interval.update(interval, changed),
         }
-        !self.by_hash.is_empty() || !self.by_interval.is_empty()
+        self.by_hash.len() > 0 || !self.by_interval.is_empty()
     }
 }

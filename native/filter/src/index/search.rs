@@ -130,7 +130,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
                     let child = probe
                         .reading
                         .hash_of(value, meter)?
-                        .and_then(|hash| branch.by_hash.get(&hash));
+                        .and_then(|hash| branch.by_hash.get(hash));
                     child.map_or(Ok(()), |child| self.enter(child, Self::node))
                 } else if Reading::ordering(*value) == Some(probe.reading) {
                     let point = Interval { low: Bound::of(*value), high: Bound::of(*value) };
@@ -165,12 +165,13 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         if hashes.len() <= branch.by_hash.len() {
             return hashes
                 .iter()
-                .filter_map(|hash| branch.by_hash.get(hash))
+                .filter_map(|hash| branch.by_hash.get(*hash))
                 .try_for_each(|child| self.enter(child, Self::node));
         }
-        let mut shared =
-            branch.by_hash.iter().filter(|(hash, _)| hashes.binary_search(hash).is_ok());
-        shared.try_for_each(|(_, child)| self.enter(child, Self::node))
+        branch.by_hash.try_for_each(|hash, child| match hashes.binary_search(&hash) {
+            Ok(_) => self.enter(child, Self::node),
+            Err(_) => Ok(()),
+        })
     }
 
     fn spans(&mut self, branch: &'i Branch<E>, spans: &[Interval]) -> Result<(), Stop> {
@@ -192,7 +193,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     }
 
     fn whole_branch(&mut self, branch: &'i Branch<E>) -> Result<(), Stop> {
-        branch.by_hash.values().try_for_each(|child| self.enter(child, Self::whole_node))?;
+        branch.by_hash.try_for_each(|_, child| self.enter(child, Self::whole_node))?;
         branch.by_interval.for_each(&mut |child| self.enter(child, Self::whole_node))
     }
 }

@@ -1,5 +1,6 @@
 //! An ordered map that is cheap to clone at any size, and costs no allocation for one entry.
 
+use crate::meter::footprint;
 use imbl::OrdMap;
 use smallvec::SmallVec;
 
@@ -28,6 +29,18 @@ impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Without what the keys and values hold.
+    pub fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Few(entries) if entries.len() <= 1 => 0,
+            Self::Few(entries) => {
+                footprint::block(entries.len().next_power_of_two() * size_of::<(K, V)>())
+            }
+            // The tree's pages are between half full and full.
+            Self::Many(map) => map.len() * (size_of::<(K, V)>() + 4) * 9 / 5,
+        }
     }
 
     pub fn get(&self, key: &K) -> Option<&V> {

@@ -11,6 +11,7 @@ use crate::value::{Array, Literal, Lookup, Object, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
 use std::fmt;
+use std::sync::Arc;
 
 /// Why an expression has no value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,14 +77,14 @@ impl Relation {
     /// JSON filters look into arrays, and take a missing field for null.
     pub fn implies(self, path: Option<Path>, literal: &Literal) -> Predicate {
         let wildcard =
-            |prefix, suffix| Test::Wildcard(Box::new(Wildcard::new(prefix, &[], suffix)));
+            |prefix, suffix| Test::Wildcard(Arc::new(Wildcard::new(prefix, &[], suffix)));
         let test = match (self, literal) {
             (Self::Equals, _) => Test::Equals(literal.clone()),
             (Self::Order(order), Literal::Number(_) | Literal::String(_)) => {
                 Test::Compare(order, literal.clone())
             }
             (Self::In, Literal::Array(choices)) => {
-                Test::In(Box::new(Choices::new(choices.iter().cloned())))
+                Test::In(Arc::new(Choices::new(choices.iter().cloned())))
             }
             (Self::StartsWith, Literal::String(prefix)) => wildcard(prefix, ""),
             (Self::EndsWith, Literal::String(suffix)) => wildcard("", suffix),

@@ -1,7 +1,7 @@
 //! Where a field is, and how to get there.
 
 use crate::interner::{Intern, Interner};
-use crate::meter::{Stop, price};
+use crate::meter::{Stop, footprint, price};
 use crate::value::{Lookup, Value};
 use compact_str::CompactString;
 use std::fmt;
@@ -57,6 +57,11 @@ impl Intern for Path {
 
     fn key(&self) -> &Self {
         self
+    }
+
+    fn heap_bytes(&self) -> usize {
+        footprint::list(&self.keys, |key| footprint::text(&key.name))
+            + self.whole.as_ref().map_or(0, footprint::text)
     }
 
     fn interner() -> &'static Interner<Self> {

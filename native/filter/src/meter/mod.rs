@@ -5,6 +5,7 @@
 //! it is done, at the prices in [`price`].
 
 mod budget;
+pub(crate) mod footprint;
 mod memory;
 pub(crate) mod price;
 mod verdict;

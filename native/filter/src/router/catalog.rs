@@ -1,12 +1,11 @@
 //! The writer's side of a router: what is bound, and where it is filed.
 
+use super::account::Account;
 use super::entry::{Entry, Status};
 use super::snapshot::Snapshot;
 use crate::filter::Filter;
 use crate::filter::subscription::Subscription;
 use crate::index::small_map::SmallMap;
-use crate::languages::predicate::Predicate;
-use crate::languages::predicate::sequences::Sequences;
 use crate::languages::refusal::Refusal;
 use crate::router::binding::Binding;
 use crate::value::hash;
@@ -39,19 +38,20 @@ pub(super) struct Catalog<T> {
     /// The identity of each valid binding's entry, by the binding's id.
     valid: HashMap<u64, u64>,
     invalid: HashMap<u64, Listed<T>>,
+    pub account: Account,
     next_entry: u64,
     /// Old snapshots that somebody still reads, kept so that a writer gets to free them.
     retired: Vec<Arc<Snapshot<T>>>,
 }
 
 fn identity<T>(entry: &Arc<Entry<T>>) -> u64 {
-    hash(&entry.filter.source)
+    hash(entry.filter.compiled.id())
 }
 
 impl<T> Default for Catalog<T> {
     fn default() -> Self {
-        let (entries, valid, invalid, next_entry, retired) = Default::default();
-        Self { entries, valid, invalid, next_entry, retired }
+        let (entries, valid, invalid, account, next_entry, retired) = Default::default();
+        Self { entries, valid, invalid, account, next_entry, retired }
     }
 }
 
@@ -140,30 +140,28 @@ impl<T> Batch<'_, T> {
     }
 
     fn join(&mut self, filter: Filter, faults: bool, binding: Binding<T>) {
-        let identity = hash(&filter.source);
+        let identity = hash(filter.compiled.id());
         self.catalog.valid.insert(binding.id, identity);
         let mut entry = match self
             .catalog
-            .take(identity, |known| known.faults == faults && known.filter.source == filter.source)
+            .take(identity, |known| known.faults == faults && known.filter == filter)
         {
             Some(known) => Entry::clone(&known),
             None => {
-                let sequences = Sequences::of(&filter.implies());
+                self.catalog.account.add_entry::<T>(&filter);
                 self.catalog.next_entry += 1;
-                let entry = Entry {
+                Entry {
                     id: self.catalog.next_entry,
+                    has_alternatives: filter.compiled.sequences.count() > 1,
                     filter,
                     bindings: SmallMap::default(),
                     faults,
-                    sequences,
-                };
-                self.snapshot.census.bytes += entry_bytes(&entry);
-                entry
+                }
             }
         };
+        self.catalog.account.add_binding(&binding);
         entry.bindings.insert(binding.id, Arc::new(binding));
         *self.snapshot.census.of(entry.status()) += 1;
-        self.snapshot.census.bytes += binding_bytes::<T>();
         self.file(entry);
     }
 
@@ -173,9 +171,9 @@ impl<T> Batch<'_, T> {
             return;
         };
         *self.snapshot.census.of(known.status()) -= 1;
-        self.snapshot.census.bytes -= binding_bytes::<T>();
+        known.bindings.get(&id).inspect(|binding| self.catalog.account.remove_binding(binding));
         if known.bindings.len() == 1 {
-            self.snapshot.census.bytes -= entry_bytes(&known);
+            self.catalog.account.remove_entry::<T>(&known.filter);
             self.snapshot.index_mut(known.faults).remove(&known);
         } else {
             let mut entry = Entry::clone(&known);
@@ -189,18 +187,4 @@ impl<T> Batch<'_, T> {
         self.snapshot.index_mut(entry.faults).insert(&entry);
         self.catalog.entries.insert_unique(identity(&entry), entry, identity);
     }
-}
-
-/// An estimate: a compiled condition takes the room of about a dozen bytes of text.
-fn entry_bytes<T>(Entry { filter, sequences, .. }: &Entry<T>) -> usize {
-    let text: usize = filter.source.iter().map(|(_, text)| text.len()).sum();
-    size_of::<Entry<T>>()
-        + text
-        + text * size_of::<Predicate>() / 12
-        + filter.regex_bytes
-        + sequences.bytes()
-}
-
-fn binding_bytes<T>() -> usize {
-    size_of::<Binding<T>>() + size_of::<[u64; 6]>()
 }

@@ -26,17 +26,13 @@ pub(crate) struct Entry<T> {
     pub filter: Filter,
     pub bindings: SmallMap<u64, Arc<Binding<T>>>,
     pub faults: bool,
-    pub sequences: Sequences,
+    /// Whether the index can propose it more than once.
+    pub has_alternatives: bool,
 }
 
 impl<T> Clone for Entry<T> {
     fn clone(&self) -> Self {
-        Self {
-            filter: self.filter.clone(),
-            bindings: self.bindings.clone(),
-            sequences: self.sequences.clone(),
-            ..*self
-        }
+        Self { filter: self.filter.clone(), bindings: self.bindings.clone(), ..*self }
     }
 }
 
@@ -46,17 +42,18 @@ impl<T> Indexed for Entry<T> {
     }
 
     fn sequences(&self) -> &Sequences {
-        &self.sequences
+        &self.filter.compiled.sequences
     }
 }
 
 impl<T> Entry<T> {
     pub fn status(&self) -> Status {
-        if self.sequences.is_scanned() { Status::Scanned } else { Status::Indexed }
+        if self.sequences().is_scanned() { Status::Scanned } else { Status::Indexed }
     }
 }
 
-/// The number of bindings of each [`Status`], and an estimate of their memory.
+/// The number of bindings of each [`Status`], and an estimate of their memory. That includes what
+/// they share with other routers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Census {

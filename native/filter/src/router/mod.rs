@@ -1,6 +1,7 @@
 //! The bindings of one exchange. Readers take an immutable snapshot and never wait; writers take
 //! turns.
 
+mod account;
 pub(crate) mod audience;
 pub(crate) mod binding;
 mod catalog;
@@ -41,6 +42,7 @@ impl<T> Router<T> {
         let mut catalog = self.catalog();
         let mut snapshot = Snapshot::clone(&self.current.load());
         let answer = change(&mut Batch { catalog: &mut catalog, snapshot: &mut snapshot });
+        snapshot.census.bytes = catalog.account.total(snapshot.index_bytes());
         catalog.retire(self.current.swap(Arc::new(snapshot)));
         answer
     }

@@ -79,7 +79,7 @@ impl<'s, T> Routing<'s, T> {
         let outcome = index.propose(content, &mut proposal).and_then(|nodes_visited| {
             self.nodes_visited += nodes_visited;
             for entry in &proposal {
-                if entry.sequences.count() == 1 || seen.insert(entry.id) {
+                if !entry.has_alternatives || seen.insert(entry.id) {
                     self.judge_one(entry, content, audience)?;
                 }
             }

@@ -42,6 +42,10 @@ impl<T> Snapshot<T> {
         if faults { &mut self.fault_filters } else { &mut self.filters }
     }
 
+    pub(super) fn index_bytes(&self) -> usize {
+        self.filters.bytes() + self.fault_filters.bytes()
+    }
+
     /// Whether the router was closed. Its bindings may live on in another.
     pub fn is_closed(&self) -> bool {
         self.closed

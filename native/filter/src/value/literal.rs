@@ -1,6 +1,7 @@
 //! A value that a filter owns.
 
 use super::{Array, Number, Object, Value};
+use crate::meter::footprint;
 use compact_str::CompactString;
 
 /// An owned JSON value. It is read through [`Literal::value`].
@@ -17,6 +18,17 @@ pub enum Literal {
 }
 
 impl Literal {
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match self {
+            Self::String(text) => footprint::text(text),
+            Self::Array(elements) => footprint::list(elements, Self::heap_bytes),
+            Self::Object(members) => footprint::list(members, |(key, value)| {
+                footprint::block(key.len()) + value.heap_bytes()
+            }),
+            _ => 0,
+        }
+    }
+
     /// The view that everything else works on.
     #[inline(always)] // Keeps values in registers.
     pub fn value(&self) -> Value<'_> {

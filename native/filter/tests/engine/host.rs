@@ -59,7 +59,7 @@ fn each_kind_of_long_work_gives_way_and_ends_when_it_is_cancelled() {
     let body = json!({"s": noise(100_000), "a": vec![0; 20_000]}).to_string();
     let filters = [
         query(&(vec!["[@,@]"; 40].join(" | ") + " | @ == @")),
-        query(&format!("s{} | max(@)", " | [@,@][]".repeat(16))),
+        query(&format!("s{} | map(&length(@), @)", " | [@,@][]".repeat(14))),
         filter(r#"{"s":{"$regex":"a[ab]{900}[cd]"}}"#),
         filter(&json!({"$or": vec![json!({"a": {"$mod": [7, 1]}}); 1000]}).to_string()),
     ];

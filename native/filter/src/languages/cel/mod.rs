@@ -12,6 +12,7 @@ use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
 use crate::message::content::Content;
 use crate::message::path::{Path, Root};
+use crate::meter::footprint;
 use crate::value::{Literal, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
@@ -43,6 +44,10 @@ impl Program {
         compile::compile(text, regexes).map(Self)
     }
 
+    pub fn bytes(&self) -> usize {
+        footprint::shared_block(size_of::<Self>()) + self.0.heap_bytes()
+    }
+
     pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
         let answer = self.0.eval(content, &Bump::new()).and_then(|result| match result {
             Value::Bool(holds) => Ok(holds),
@@ -59,6 +64,24 @@ impl Program {
 }
 
 impl Expr {
+    fn heap_bytes(&self) -> usize {
+        let list = |parts: &[Self]| footprint::list(parts, Self::heap_bytes);
+        match self {
+            Self::Root(_) => 0,
+            Self::Literal(literal) => literal.heap_bytes(),
+            Self::Has(inner, name) => list(std::slice::from_ref(inner)) + footprint::text(name),
+            Self::Matches(inner, _) => list(std::slice::from_ref(inner)),
+            Self::Index(parts) => list(&**parts),
+            Self::Choose(parts) => list(&**parts),
+            Self::List(parts) | Self::And(parts) | Self::Or(parts) | Self::Call(_, parts) => {
+                list(parts)
+            }
+            Self::Map(members) => {
+                footprint::list(members, |(key, value)| footprint::text(key) + value.heap_bytes())
+            }
+        }
+    }
+
     fn implies(&self) -> Predicate {
         let (function, arguments) = match self {
             Self::And(parts) => return Predicate::all(parts.iter().map(Self::implies)),

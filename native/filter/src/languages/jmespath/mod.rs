@@ -11,7 +11,7 @@ use crate::languages::refusal::Refusal;
 use crate::message::Message;
 use crate::message::content::{Content, with_content};
 use crate::message::path::{Path, Root};
-use crate::meter::Budget;
+use crate::meter::{Budget, footprint};
 use crate::value::{Literal, Repeats, Value};
 use bumpalo::Bump;
 use compact_str::CompactString;
@@ -48,6 +48,27 @@ enum Expr {
     Call(Function, Box<[Expr]>),
 }
 
+impl Expr {
+    fn heap_bytes(&self) -> usize {
+        let list = |parts: &[Self]| footprint::list(parts, Self::heap_bytes);
+        match self {
+            Self::Current | Self::Index(_) | Self::Slice { .. } | Self::Flatten | Self::Values => 0,
+            Self::Literal(literal) => literal.heap_bytes(),
+            Self::Field(name) => footprint::text(name),
+            Self::Project(inner) | Self::Not(inner) => list(std::slice::from_ref(inner)),
+            Self::When(pair) | Self::Equals(pair) | Self::Compare(_, pair) => list(&**pair),
+            Self::Chain(parts)
+            | Self::List(parts)
+            | Self::And(parts)
+            | Self::Or(parts)
+            | Self::Call(_, parts) => list(parts),
+            Self::Hash(members) => {
+                footprint::list(members, |(key, value)| footprint::text(key) + value.heap_bytes())
+            }
+        }
+    }
+}
+
 /// A compiled query, and the part of the message that it reads.
 #[derive(Debug)]
 pub(crate) struct Query {
@@ -58,6 +79,10 @@ pub(crate) struct Query {
 impl Query {
     pub fn compile(text: &str, root: Root) -> Result<Self, Refusal> {
         Ok(Self { expr: compile::compile(text)?, root })
+    }
+
+    pub fn bytes(&self) -> usize {
+        footprint::shared_block(size_of::<Self>()) + self.expr.heap_bytes()
     }
 
     pub fn reads_body(&self) -> bool {

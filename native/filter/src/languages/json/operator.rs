@@ -10,6 +10,7 @@ use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::message::path::{Path, Root};
 use crate::value::{Kind, Literal};
+use std::sync::Arc;
 
 pub(super) const OPERATORS: [&str; 26] = [
     "$eq",
@@ -185,7 +186,7 @@ impl Compiler<'_> {
                     .map(|literal| condition(Test::Equals(literal), false));
                 let none = json.elements().is_some_and(<[_]>::is_empty);
                 return Ok(if none {
-                    condition(Test::In(Box::new(Choices::new([]))), false)
+                    condition(Test::In(Arc::new(Choices::new([]))), false)
                 } else {
                     Predicate::all(each)
                 });
@@ -203,7 +204,7 @@ impl Compiler<'_> {
                     .map(|(test, negated)| condition(test, negated));
             }
         };
-        Ok(condition(Test::Within(cast, Box::new(inner?)), false))
+        Ok(condition(Test::Within(cast, Arc::new(inner?)), false))
     }
 
     /// An operator that holds no others, and whether it is negated.
@@ -216,7 +217,7 @@ impl Compiler<'_> {
     ) -> Result<(Test, bool), Refusal> {
         let (name, json) = (member.name.as_str(), &member.value);
         let wildcard = |prefix, middle, suffix| {
-            Test::Wildcard(Box::new(Wildcard::new(prefix, middle, suffix)))
+            Test::Wildcard(Arc::new(Wildcard::new(prefix, middle, suffix)))
         };
         let test = match name {
             "$eq" => Test::Equals(target.any_literal(json)?),
@@ -225,7 +226,7 @@ impl Compiler<'_> {
                 return Err(Refusal::new("$ne with an array is ambiguous", hint).at(json.offset));
             }
             "$ne" => Test::Equals(target.literal(json)?),
-            "$in" | "$nin" => Test::In(Box::new(Choices::new(target.list(json)?))),
+            "$in" | "$nin" => Test::In(Arc::new(Choices::new(target.list(json)?))),
             "$gt" => target.bound(Order::Greater, json)?,
             "$gte" => target.bound(Order::GreaterOrEqual, json)?,
             "$lt" => target.bound(Order::Less, json)?,
@@ -233,7 +234,7 @@ impl Compiler<'_> {
             "$exists" => return Ok((Test::Exists, !operand::boolean(json)?)),
             "$type" => Test::Type(operand::kinds(json)?),
             "$size" => Test::Size(operand::size(json)?),
-            "$mod" => Test::Mod(Box::new(operand::modulus(json)?)),
+            "$mod" => Test::Mod(Arc::new(operand::modulus(json)?)),
             "$cidr" => Test::Network(operand::network(json)?),
             "$startsWith" => wildcard(operand::string(json)?, &[], ""),
             "$endsWith" => wildcard("", &[], operand::string(json)?),
@@ -249,7 +250,7 @@ impl Compiler<'_> {
                 let folded = Test::Equals(Literal::String(cast::fold(operand::string(json)?)));
                 Test::Within(
                     Cast::Folded,
-                    Box::new(self.itself(None).condition(folded, false, json.offset)),
+                    Arc::new(self.itself(None).condition(folded, false, json.offset)),
                 )
             }
             "$regex" => {

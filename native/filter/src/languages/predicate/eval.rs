@@ -46,8 +46,8 @@ impl Predicate {
     fn compound_holds(&self, subject: &mut impl Subject, meter: &Meter) -> Verdict {
         match self {
             Self::Condition(condition) => subject.condition(condition),
-            Self::All(parts) => all(parts, |part| part.holds(subject, meter)),
-            Self::Any(parts) => any(parts, |part| part.holds(subject, meter)),
+            Self::All(parts) => all(&**parts, |part| part.holds(subject, meter)),
+            Self::Any(parts) => any(&**parts, |part| part.holds(subject, meter)),
             Self::Not(inner) => inner.holds(subject, meter).map(|holds| !holds),
         }
     }

@@ -1,5 +1,6 @@
 //! Ranges of numbers or strings, in a form that filters and messages share.
 
+use crate::meter::footprint;
 use crate::value::Value;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -40,6 +41,13 @@ pub(crate) struct Interval {
 }
 
 impl Interval {
+    pub fn bytes(&self) -> usize {
+        let tail = |bound: &Bound| {
+            bound.tail.as_ref().map_or(0, |tail| footprint::shared_block(tail.len()))
+        };
+        footprint::shared_block(size_of::<Self>()) + tail(&self.low) + tail(&self.high)
+    }
+
     /// Sorts the spans and joins those that overlap.
     pub fn merge(spans: &mut SmallVec<[Self; 1]>) {
         spans.sort_unstable();

@@ -6,6 +6,7 @@ use crate::interner::Interned;
 use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::interval::{Bound, Interval};
 use crate::languages::predicate::{Condition, Predicate, Test};
+use crate::limits;
 use crate::message::path::Path;
 use crate::meter::{Budget, Meter};
 use crate::value::{Literal, Value};
@@ -15,7 +16,7 @@ use std::sync::Arc;
 const COMBINATIONS: usize = 64;
 /// Keys in a sequence, which bounds the depth of the index.
 const LONGEST: usize = 16;
-/// The same where there are many sequences, which bounds the memory of one filter.
+/// The same where there are many sequences.
 const LONGEST_WHEN_WIDE: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,9 +40,16 @@ pub(crate) fn sequences(predicate: &Predicate) -> Alternatives {
         sequence.sort();
         sequence.dedup();
     }
-    sequences.sort();
-    sequences.dedup();
-    sequences
+    let mut longest = LONGEST;
+    loop {
+        sequences.sort();
+        sequences.dedup();
+        if longest == 1 || sequences.iter().map(Vec::len).sum::<usize>() <= limits::FILTER_KEYS {
+            return sequences;
+        }
+        longest -= 1;
+        sequences.iter_mut().for_each(|sequence| sequence.truncate(longest));
+    }
 }
 
 /// The casts that a predicate stands inside: the outermost field, and the way from there.

@@ -11,17 +11,19 @@ use crate::interner::Interned;
 use crate::languages::pattern::{Regex, Wildcard};
 use crate::languages::predicate::cast::Cast;
 use crate::message::path::Path;
-use crate::meter::{Meter, Verdict, any_charged, price};
+use crate::meter::{Meter, Verdict, any_charged, footprint, price};
 use crate::value::{Literal, Value};
 use ipnet::IpNet;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
+/// A clone shares all but its top.
 #[derive(Clone, Debug)]
 pub(crate) enum Predicate {
     Condition(Condition),
-    All(Box<[Predicate]>),
-    Any(Box<[Predicate]>),
-    Not(Box<Predicate>),
+    All(Arc<[Predicate]>),
+    Any(Arc<[Predicate]>),
+    Not(Arc<Predicate>),
 }
 
 /// One test of one field.
@@ -38,19 +40,19 @@ pub(crate) struct Condition {
 #[derive(Clone, Debug)]
 pub(crate) enum Test {
     Equals(Literal),
-    In(Box<Choices>),
+    In(Arc<Choices>),
     Compare(Order, Literal),
     Exists,
     /// One bit for each `Kind`.
     Type(u8),
     Size(u64),
     /// The divisor and the remainder.
-    Mod(Box<[i128; 2]>),
+    Mod(Arc<[i128; 2]>),
     Regex(Interned<Regex>),
-    Wildcard(Box<Wildcard>),
+    Wildcard(Arc<Wildcard>),
     Network(IpNet),
     /// The predicate holds on something that the cast gives.
-    Within(Cast, Box<Predicate>),
+    Within(Cast, Arc<Predicate>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +122,7 @@ impl Choices {
 
 impl Predicate {
     pub fn always() -> Self {
-        Self::All(Box::default())
+        Self::All(Arc::default())
     }
 
     /// A condition that has no text of its own.
@@ -132,7 +134,7 @@ impl Predicate {
         Self::joined(
             Self::All,
             parts.into_iter().flat_map(|part| match part {
-                Self::All(nested) => nested.into_vec(),
+                Self::All(nested) => nested.to_vec(),
                 other => vec![other],
             }),
         )
@@ -142,15 +144,60 @@ impl Predicate {
         Self::joined(Self::Any, parts.into_iter())
     }
 
-    fn joined(join: fn(Box<[Self]>) -> Self, parts: impl Iterator<Item = Self>) -> Self {
+    fn joined(join: fn(Arc<[Self]>) -> Self, parts: impl Iterator<Item = Self>) -> Self {
         match <[Self; 1]>::try_from(parts.collect::<Vec<_>>()) {
             Ok([only]) => only,
-            // A fresh allocation: shrinking in place leaves slivers that add up over many filters.
-            Err(mut parts) => join(parts.drain(..).collect()),
+            Err(parts) => join(parts.into()),
         }
     }
 
+    /// Visits this and every predicate inside it, those inside casts included.
+    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.walk(visit)),
+            Self::Not(inner) | Self::Condition(Condition { test: Test::Within(_, inner), .. }) => {
+                inner.walk(visit)
+            }
+            Self::Condition(_) => {}
+        }
+    }
+
+    /// Without its paths and regexes, which are interned.
+    pub fn heap_bytes(&self) -> usize {
+        use footprint::{list, shared_block, text};
+        let mut bytes = 0;
+        self.walk(&mut |predicate| {
+            bytes += match predicate {
+                Self::All(parts) | Self::Any(parts) => shared_block(size_of_val(&**parts)),
+                Self::Not(_) => shared_block(size_of::<Self>()),
+                Self::Condition(condition) => match &condition.test {
+                    Test::Equals(literal) | Test::Compare(_, literal) => literal.heap_bytes(),
+                    Test::In(choices) => {
+                        shared_block(size_of::<Choices>())
+                            + list(&choices.scalars, Literal::heap_bytes)
+                            + list(&choices.containers, Literal::heap_bytes)
+                    }
+                    Test::Wildcard(wildcard) => {
+                        shared_block(size_of::<Wildcard>())
+                            + text(&wildcard.prefix)
+                            + list(&wildcard.middle, text)
+                            + text(&wildcard.suffix)
+                    }
+                    Test::Mod(operands) => shared_block(size_of_val(&**operands)),
+                    Test::Within(..) => shared_block(size_of::<Self>()),
+                    Test::Exists
+                    | Test::Type(_)
+                    | Test::Size(_)
+                    | Test::Regex(_)
+                    | Test::Network(_) => 0,
+                },
+            }
+        });
+        bytes
+    }
+
     pub fn negate(self) -> Self {
-        Self::Not(Box::new(self))
+        Self::Not(Arc::new(self))
     }
 }

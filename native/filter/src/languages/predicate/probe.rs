@@ -4,7 +4,7 @@ use crate::interner::{Intern, Interned, Interner};
 use crate::languages::predicate::cast::{self, Cast, any_candidate};
 use crate::languages::predicate::interval::{Bound, Interval};
 use crate::message::path::{Field, Path};
-use crate::meter::{Meter, Stop, Verdict, price};
+use crate::meter::{Meter, Stop, Verdict, footprint, price};
 use crate::value::{Lookup, Value, hash};
 use ipnet::IpNet;
 use smallvec::SmallVec;
@@ -38,6 +38,10 @@ impl Intern for Probe {
 
     fn key(&self) -> &Self {
         self
+    }
+
+    fn heap_bytes(&self) -> usize {
+        footprint::list(&self.casts, |_| 0)
     }
 
     fn interner() -> &'static Interner<Self> {

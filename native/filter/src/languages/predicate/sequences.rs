@@ -1,13 +1,15 @@
 //! The keys of one filter, packed to be kept.
 
 use super::Predicate;
-use super::keys::{self, Key};
+use super::keys::{self, Key, Wanted};
 use super::probe::Probe;
 use crate::interner::Interned;
+use crate::meter::footprint;
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The sequences of keys of a filter, end to end.
-#[derive(Clone)]
+#[derive(Debug)]
 pub(crate) struct Sequences {
     keys: Box<[Key]>,
     ends: SmallVec<[u32; 4]>,
@@ -16,8 +18,10 @@ pub(crate) struct Sequences {
 impl Sequences {
     pub fn of(predicate: &Predicate) -> Self {
         let sequences = keys::sequences(predicate);
-        let (mut keys, mut ends) =
-            (Vec::with_capacity(sequences.iter().map(Vec::len).sum()), SmallVec::new());
+        let (mut keys, mut ends) = (
+            Vec::with_capacity(sequences.iter().map(Vec::len).sum()),
+            SmallVec::with_capacity(sequences.len()),
+        );
         for sequence in sequences {
             keys.extend(sequence);
             ends.push(keys.len() as u32);
@@ -43,9 +47,17 @@ impl Sequences {
         self.ends.first() == Some(&0)
     }
 
-    /// Roughly what the index spends on it.
-    pub fn bytes(&self) -> usize {
-        const POSTING: usize = 150;
-        size_of_val(&*self.keys) + self.ends.len() * POSTING
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let of_key = |key: &Key| match &key.wanted {
+            Wanted::Hash(_) => 0,
+            // Sequences that were multiplied share it.
+            Wanted::Overlap(interval) => interval.bytes() / Arc::strong_count(interval),
+        };
+        footprint::list(&self.keys, of_key)
+            + if self.ends.spilled() { footprint::block(self.ends.len() * 4) } else { 0 }
     }
 }

@@ -139,7 +139,8 @@ fn build(hir: &Hir) -> Option<(Automaton, usize)> {
         .determinize_size_limit(Some(DFA_BYTES * 4));
     if let Ok(dfa) = dense::Builder::new().configure(dfa).build_from_nfa(&nfa) {
         let weight = size_of_val(&dfa) + dfa.memory_usage() + nfa.memory_usage();
-        return Some((Automaton::Dfa(Box::new(dfa)), weight));
+        // A copy has none of the spare room that building left.
+        return Some((Automaton::Dfa(Box::new(dfa.clone())), weight));
     }
     let weight = DFA_BYTES + nfa.memory_usage();
     let lazy = Lazy::new(nfa, positions(hir), required(hir))?;

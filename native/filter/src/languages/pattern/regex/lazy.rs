@@ -62,6 +62,21 @@ impl Lazy {
         self.dfa.get_nfa()
     }
 
+    pub fn bytes(&self) -> usize {
+        // The library counts the states, but neither their vector's spare room nor the allocator's.
+        let states = self.nfa().states();
+        let spare = (states.len().next_power_of_two() - states.len()) * size_of::<State>();
+        let blocks = states
+            .iter()
+            .filter(|state| matches!(state, State::Sparse(_) | State::Union { .. }))
+            .count();
+        size_of::<Self>()
+            + self.nfa().memory_usage()
+            + spare
+            + blocks * 12
+            + self.required.needle().len()
+    }
+
     /// No answer if the cache is full, or if the regex has `\b` and the text is not ASCII. With
     /// `keep_as`, the thread's cache for that regex is used.
     pub fn search(

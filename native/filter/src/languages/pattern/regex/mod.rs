@@ -12,7 +12,7 @@ mod simulation;
 pub(crate) use compile::Regexes;
 
 use crate::interner::{Intern, Interned, Interner};
-use crate::meter::{Attempt, Meter, Stop, Verdict, price};
+use crate::meter::{Attempt, Meter, Stop, Verdict, footprint, price};
 use compact_str::CompactString;
 use lazy::Lazy;
 use regex_automata::Input;
@@ -45,6 +45,14 @@ impl Intern for Regex {
 
     fn key(&self) -> &Source {
         &self.source
+    }
+
+    fn heap_bytes(&self) -> usize {
+        let automaton = match &self.automaton {
+            Automaton::Dfa(dfa) => size_of_val(&**dfa) + dfa.memory_usage(),
+            Automaton::Nfa(lazy) => lazy.bytes(),
+        };
+        automaton + footprint::text(&self.source.pattern) + footprint::text(&self.prefix)
     }
 
     fn interner() -> &'static Interner<Self> {

@@ -1,0 +1,97 @@
+//! The parts of a filter, and what judging one gives.
+
+use crate::languages::expression::ExpressionError;
+use crate::languages::pattern::Regexes;
+use crate::languages::predicate::Predicate;
+use crate::languages::refusal::Refusal;
+use crate::languages::{Language, cel, jmespath, json};
+use crate::message::content::Content;
+use crate::message::path::Root;
+use crate::meter::{Stop, Verdict};
+use std::sync::Arc;
+
+/// What one argument of a binding asks.
+#[derive(Clone, Debug)]
+pub(crate) enum Part {
+    Json(Predicate),
+    Jmespath(Arc<jmespath::Query>),
+    Cel(Arc<cel::Program>),
+}
+
+/// What a filter made of a message.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Judgement {
+    Match,
+    Miss,
+    /// An expression met a run-time error, which is a miss that gets counted.
+    Error,
+    Unknown(Stop),
+}
+
+impl Judgement {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Unknown(stop) => Err(stop),
+            known => Ok(known == Self::Match),
+        }
+    }
+}
+
+impl From<Verdict> for Judgement {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Ok(true) => Self::Match,
+            Ok(false) => Self::Miss,
+            Err(stop) => Self::Unknown(stop),
+        }
+    }
+}
+
+impl Part {
+    pub(super) fn compile(
+        language: Language,
+        text: &str,
+        regexes: &mut Regexes,
+    ) -> Result<Self, Refusal> {
+        let query = |root| jmespath::Query::compile(text, root).map(Arc::new).map(Self::Jmespath);
+        let compiled = match language {
+            Language::Json => json::filter(text, regexes).map(Self::Json),
+            Language::Jmespath => query(Root::Body),
+            Language::JmespathKey => query(Root::RoutingKey),
+            Language::Cel => cel::Program::compile(text, regexes).map(Arc::new).map(Self::Cel),
+        };
+        compiled.map_err(|refusal| refusal.of(language.argument()))
+    }
+
+    #[inline(always)] // Keeps values in registers.
+    pub fn judge(&self, content: &mut Content<'_>) -> Judgement {
+        let meter = content.meter();
+        let outcome = match self {
+            Self::Json(predicate) => return predicate.holds(content, meter).into(),
+            Self::Jmespath(query) => query.holds(content),
+            Self::Cel(program) => program.holds(content),
+        };
+        match outcome {
+            Ok(holds) => Ok(holds).into(),
+            Err(ExpressionError::Stopped(stop)) => Judgement::Unknown(stop),
+            Err(_) => Judgement::Error,
+        }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Json(predicate) => predicate.heap_bytes(),
+            Self::Jmespath(query) => query.bytes(),
+            Self::Cel(program) => program.bytes(),
+        }
+    }
+
+    /// A JSON filter that holds whenever this does.
+    pub(super) fn implies(&self) -> Predicate {
+        match self {
+            Self::Json(predicate) => predicate.clone(),
+            Self::Jmespath(query) => query.implies(),
+            Self::Cel(program) => program.implies(),
+        }
+    }
+}

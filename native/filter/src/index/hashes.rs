@@ -1,0 +1,88 @@
+//! A persistent map from hashes. Most have a few entries, for which a trie takes a kilobyte.
+
+use crate::meter::footprint;
+use smallvec::SmallVec;
+
+const FEW: usize = 8;
+
+type Trie<V> =
+    imbl::GenericHashMap<u64, V, foldhash::fast::FixedState, imbl::shared_ptr::DefaultSharedPtr>;
+
+#[derive(Clone)]
+pub(super) enum Hashes<V> {
+    Few(SmallVec<[(u64, V); 1]>),
+    Many(Trie<V>),
+}
+
+impl<V> Default for Hashes<V> {
+    fn default() -> Self {
+        Self::Few(SmallVec::new())
+    }
+}
+
+impl<V: Clone> Hashes<V> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Few(entries) => entries.len(),
+            Self::Many(trie) => trie.len(),
+        }
+    }
+
+    pub fn get(&self, hash: u64) -> Option<&V> {
+        match self {
+            Self::Few(entries) => {
+                entries.iter().find(|entry| entry.0 == hash).map(|entry| &entry.1)
+            }
+            Self::Many(trie) => trie.get(&hash),
+        }
+    }
+
+    pub fn try_for_each<'s, E>(
+        &'s self,
+        mut visit: impl FnMut(u64, &'s V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self {
+            Self::Few(entries) => entries.iter().try_for_each(|(hash, value)| visit(*hash, value)),
+            Self::Many(trie) => trie.iter().try_for_each(|(hash, value)| visit(*hash, value)),
+        }
+    }
+
+    /// Gives `change` the value for `hash`, if any, and keeps what it returns.
+    pub fn update(&mut self, hash: u64, change: impl FnOnce(Option<V>) -> Option<V>) {
+        match self {
+            Self::Few(entries) => {
+                let old = entries
+                    .iter()
+                    .position(|entry| entry.0 == hash)
+                    .map(|at| entries.swap_remove(at).1);
+                entries.extend(change(old).map(|value| (hash, value)));
+                if entries.len() > FEW {
+                    *self = Self::Many(entries.drain(..).collect());
+                }
+            }
+            Self::Many(trie) => {
+                let new = change(trie.remove(&hash));
+                trie.extend(new.map(|value| (hash, value)));
+            }
+        }
+    }
+
+    /// Without what the values hold.
+    pub fn heap_bytes(&self) -> usize {
+        /// For each entry, at 1, 2, 4, 8, 16 and again 32 entries for each node of the lowest full
+        /// level. The trie's leaves have a fixed size, so they fill and split in waves.
+        const WAVE: [usize; 6] = [112, 187, 139, 76, 52, 112];
+        match self {
+            Self::Few(entries) if entries.len() <= 1 => 0,
+            Self::Few(entries) => {
+                footprint::block(entries.len().next_power_of_two() * size_of::<(u64, V)>())
+            }
+            Self::Many(trie) => {
+                let level = trie.len().max(32).ilog2() as usize;
+                let (low, high) = (WAVE[level % 5] << level, WAVE[level % 5 + 1] << (level + 1));
+                let past = trie.len().saturating_sub(1 << level);
+                (low * ((1 << level) - past) + high * past) >> level
+            }
+        }
+    }
+}
