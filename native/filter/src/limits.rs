@@ -28,5 +28,7 @@ pub const DEFAULT_BODY_BYTES: usize = 128 * 1024 * 1024;
 pub const BINDING_WORK: u64 = 1_000_000_000;
 /// Bytes that one binding may build for one message. They count towards [`BINDING_WORK`].
 pub const BINDING_BYTES: u64 = 64_000_000;
+/// Bytes of digests that one message keeps from one binding to the next.
+pub const DIGEST_BYTES: usize = 256 * 1024 * 1024;
 /// Bytes that a call may hold without asking its host.
 pub const UNRESERVED_BYTES: usize = 4 * 1024 * 1024;

@@ -2,18 +2,24 @@
 
 use super::reason::{Decider, Distance, Reason};
 use super::{Explanation, Outcome, Question, Row};
+use crate::filter::Filter;
 use crate::filter::subscription::FAULTS;
+use crate::languages::predicate::digest;
+use crate::languages::predicate::eval::Reader;
 use crate::languages::refusal::Refusal;
 use crate::message::body::Unreadable;
 use crate::message::content::Content;
-use crate::meter::{Pause, Verdict, unless_paused};
+use crate::meter::{Pause, Stop, Verdict, price, unless_paused};
 use crate::router::audience::{self, Audience};
 use crate::router::{Listed, Snapshot, Trouble};
 use foldhash::HashMap;
 
+/// Finding the nearest misses takes a look at each. Past this much work, the rest come last.
+const RANKING_WORK: u64 = 100_000_000;
+
 /// What decided a binding's verdict.
 enum Ground<'f> {
-    Filter(Decider<'f>),
+    Filter(&'f Filter, Verdict),
     Invalid(&'f Refusal),
     NoFault,
     Fault,
@@ -36,6 +42,9 @@ pub(super) struct Inquiry<'i> {
     is_fault: bool,
     /// By the binding's id.
     reports: HashMap<u64, Report>,
+    /// The units that routing spent on each filter, by the id of its entry.
+    work: HashMap<u64, u64>,
+    is_unreadable: bool,
 }
 
 impl<'i> Inquiry<'i> {
@@ -45,6 +54,7 @@ impl<'i> Inquiry<'i> {
         content: &mut Content<'_>,
     ) -> Result<Self, Pause> {
         let audience = snapshot.audience(content)?;
+        content.meter().sample_exactly();
         let routing = snapshot.route_content(content, &audience)?;
         let custom_failed =
             routing.matched.iter().any(|binding| question.custom.get(&binding.id) == Some(&None));
@@ -61,7 +71,10 @@ impl<'i> Inquiry<'i> {
                 .and_modify(|report| *report = Report::Excluded(verdict))
                 .or_insert(Report::Filter(verdict));
         }
-        Ok(Self { question, audience, is_fault: routing.is_fault(custom_failed), reports })
+        let mut work = HashMap::default();
+        routing.costs.iter().for_each(|(entry, units)| *work.entry(entry.id).or_default() += units);
+        let (is_fault, is_unreadable) = (routing.is_fault(custom_failed), routing.unreadable);
+        Ok(Self { question, audience, is_fault, reports, work, is_unreadable })
     }
 
     pub fn answer<'l, T: 'l>(
@@ -69,21 +82,43 @@ impl<'i> Inquiry<'i> {
         listed: impl Iterator<Item = &'l Listed<T>>,
         content: &mut Content<'_>,
     ) -> Result<Explanation, Pause> {
-        let mut judged = listed
-            .map(|one| Ok((self.judge(one, content)?, one)))
-            .collect::<Result<Vec<_>, _>>()?;
-        judged.sort_by_key(|((verdict, distance, _), _)| (*verdict, *distance));
-        let unreadable = content.unreadable();
-        let rows = judged.iter().take(self.question.limit).map(|((verdict, _, ground), one)| Row {
-            id: one.binding.id,
-            destination: one.binding.destination.to_string(),
-            status: one.status(),
-            verdict: *verdict,
-            reason: self.describe(ground, *verdict, content, unreadable.as_ref()),
-        });
+        let (mut judged, mut rows, meter) = (Vec::new(), Vec::new(), content.meter());
+        let ranking_ends = meter.filter_work() + RANKING_WORK;
+        unless_paused(digest::for_each(content, listed, |one, reader| {
+            meter.charge_call(price::RESULT)?;
+            let (outcome, ground) = self.judge(one, reader)?;
+            let distance = match ground {
+                Ground::NoFault => Distance::FAR,
+                Ground::Filter(_, Ok(false)) if meter.filter_work() > ranking_ends => {
+                    Distance::UNMEASURED
+                }
+                Ground::Filter(filter, miss @ Ok(false)) => {
+                    Decider::find(filter, miss, reader).distance
+                }
+                _ => Distance::default(),
+            };
+            judged.push((outcome, distance, ground, one));
+            Ok(())
+        }))
+        .map(drop)?;
+        judged.sort_by_key(|(outcome, distance, ..)| (*outcome, *distance));
+        let (unreadable, shown) = (content.unreadable(), judged.iter().take(self.question.limit));
+        unless_paused(digest::for_each(content, shown, |(outcome, _, ground, one), reader| {
+            let work = one.compiled.as_ref().ok().and_then(|entry| self.work.get(&entry.id));
+            rows.push(Row {
+                id: one.binding.id,
+                destination: one.binding.destination.to_string(),
+                status: one.status(),
+                verdict: *outcome,
+                work_us: work.map_or(0, |units| units.div_ceil(1000)),
+                reason: self.describe(ground, *outcome, reader, unreadable.as_ref()),
+            });
+            meter.charge_call(price::RESULT)
+        }))
+        .map(drop)?;
         Ok(Explanation {
-            bindings: rows.collect(),
-            matched: judged.iter().filter(|((verdict, ..), _)| *verdict == Outcome::Match).count(),
+            bindings: rows,
+            matched: judged.iter().filter(|(outcome, ..)| *outcome == Outcome::Match).count(),
             omitted: judged.len().saturating_sub(self.question.limit),
             unreadable,
         })
@@ -92,49 +127,50 @@ impl<'i> Inquiry<'i> {
     fn judge<'l, T>(
         &self,
         one: &'l Listed<T>,
-        content: &mut Content<'_>,
-    ) -> Result<(Outcome, Distance, Ground<'l>), Pause> {
-        let decided = |outcome, ground| Ok((outcome, Distance::default(), ground));
+        reader: &mut Reader,
+    ) -> Result<(Outcome, Ground<'l>), Stop> {
         let entry = match &one.compiled {
             Ok(entry) if entry.faults && !self.is_fault => {
-                return Ok((Outcome::Miss, Distance::FAR, Ground::NoFault));
+                return Ok((Outcome::Miss, Ground::NoFault));
             }
             Ok(entry) => entry,
-            Err(refusal) => return decided(Outcome::Unknown, Ground::Invalid(refusal)),
+            Err(refusal) => return Ok((Outcome::Unknown, Ground::Invalid(refusal))),
         };
         let verdict = match self.reports.get(&one.binding.id) {
-            Some(Report::Excluded(verdict)) => return decided(outcome(*verdict), Ground::Audience),
+            Some(Report::Excluded(verdict)) => return Ok((outcome(*verdict), Ground::Audience)),
             Some(Report::Filter(verdict)) => *verdict,
-            None => unless_paused(entry.filter.judge(content).verdict())?,
+            // Routing does not say which filters needed the body.
+            None if self.is_unreadable => match entry.filter.judge(reader).verdict() {
+                Err(paused @ Stop::Paused(_)) => return Err(paused),
+                verdict => verdict,
+            },
+            None => Ok(false),
         };
-        match (verdict, &one.binding.custom) {
+        Ok(match (verdict, &one.binding.custom) {
             (Ok(true), Some(custom)) => {
                 let said = self.question.custom.get(&one.binding.id).copied().flatten();
-                decided(
+                (
                     said.map_or(Outcome::Unknown, |holds| outcome(Ok(holds))),
                     Ground::Custom(&custom.name),
                 )
             }
-            (Ok(true), None) if entry.faults => decided(Outcome::Match, Ground::Fault),
-            _ => {
-                let decider = Decider::find(&entry.filter, verdict, content);
-                let distance =
-                    if verdict == Ok(true) { Distance::default() } else { decider.distance };
-                Ok((outcome(verdict), distance, Ground::Filter(decider)))
-            }
-        }
+            (Ok(true), None) if entry.faults => (Outcome::Match, Ground::Fault),
+            _ => (outcome(verdict), Ground::Filter(&entry.filter, verdict)),
+        })
     }
 
     fn describe(
         &self,
         ground: &Ground<'_>,
         verdict: Outcome,
-        content: &mut Content<'_>,
+        reader: &mut Reader,
         unreadable: Option<&Unreadable>,
     ) -> Reason {
         let faults = format!("{FAULTS}: true");
         match (ground, &self.audience) {
-            (Ground::Filter(decider), _) => decider.describe(content, unreadable),
+            (Ground::Filter(filter, verdict), _) => {
+                Decider::find(filter, *verdict, reader).describe(reader.content, unreadable)
+            }
             (Ground::Invalid(refusal), _) => {
                 Reason::new(&refusal.argument, format!("does not compile: {}", refusal.cause))
                     .hinting(&refusal.hint)

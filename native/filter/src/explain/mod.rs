@@ -42,6 +42,8 @@ pub struct Row {
     pub status: Status,
     /// Whether it gets the message.
     pub verdict: Outcome,
+    /// The work that routing this message does for it, in thousands of units.
+    pub work_us: u64,
     /// Why.
     #[serde(flatten)]
     pub reason: Reason,

@@ -5,6 +5,7 @@ use super::{hints, lint};
 use crate::filter::{Filter, Part};
 use crate::languages::Language;
 use crate::languages::expression::ExpressionError;
+use crate::languages::predicate::eval::Reader;
 use crate::languages::predicate::{Condition, Predicate};
 use crate::message::body::Unreadable;
 use crate::message::content::Content;
@@ -41,6 +42,8 @@ pub(super) struct Distance {
 }
 
 impl Distance {
+    /// Of a filter that there was no time to look at.
+    pub const UNMEASURED: Self = Self { failed: usize::MAX - 1, ..Self::FAR };
     pub const FAR: Self = Self { failed: usize::MAX, passed: std::cmp::Reverse(0) };
 }
 
@@ -63,12 +66,24 @@ impl<'f> Piece<'f> {
         pieces.collect()
     }
 
-    fn verdict(self, content: &mut Content<'_>) -> Verdict {
-        let meter = content.meter();
+    /// Why none of its own pieces decided.
+    fn undivided(self) -> &'static str {
         match self {
-            Self::Filter(filter) => filter.judge(content).verdict(),
-            Self::Json(predicate) => predicate.holds(content, meter),
-            Self::Expression(part) => part.judge(content).verdict(),
+            Self::Filter(filter) if Self::conjuncts(filter).is_empty() => "tests nothing",
+            Self::Json(Predicate::All(parts)) if parts.is_empty() => "tests nothing",
+            Self::Json(Predicate::Any(parts)) if parts.is_empty() => {
+                "has an empty list of alternatives"
+            }
+            _ => "takes too much work to say which condition decided",
+        }
+    }
+
+    fn verdict(self, reader: &mut Reader) -> Verdict {
+        let meter = reader.content.meter();
+        match self {
+            Self::Filter(filter) => filter.judge(reader).verdict(),
+            Self::Json(predicate) => predicate.holds(reader, meter),
+            Self::Expression(part) => part.judge(reader).verdict(),
         }
     }
 }
@@ -85,7 +100,7 @@ pub(super) struct Decider<'f> {
 }
 
 impl<'f> Decider<'f> {
-    pub fn find(filter: &'f Filter, verdict: Verdict, content: &mut Content<'_>) -> Self {
+    pub fn find(filter: &'f Filter, verdict: Verdict, reader: &mut Reader) -> Self {
         let top = Self {
             filter,
             part: Piece::Filter(filter),
@@ -94,11 +109,11 @@ impl<'f> Decider<'f> {
             distance: Distance::default(),
         };
         // One allowance for the whole descent, so that explaining is bounded as routing is.
-        content.meter().start_binding();
-        top.descend(content)
+        reader.content.meter().start_binding();
+        top.descend(reader)
     }
 
-    fn descend(self, content: &mut Content<'_>) -> Self {
+    fn descend(self, reader: &mut Reader) -> Self {
         let parts = match self.part {
             Piece::Filter(filter) => Piece::conjuncts(filter),
             Piece::Json(Predicate::All(parts) | Predicate::Any(parts)) => {
@@ -107,17 +122,17 @@ impl<'f> Decider<'f> {
             Piece::Json(Predicate::Not(part)) => {
                 let verdict = self.verdict.map(|holds| !holds);
                 return Self { part: Piece::Json(part), verdict, negated: !self.negated, ..self }
-                    .descend(content);
+                    .descend(reader);
             }
             _ => return Self { distance: Distance { failed: 1, ..self.distance }, ..self },
         };
         if let (Piece::Filter(_), &[part]) = (self.part, &parts[..]) {
-            return Self { part, ..self }.descend(content);
+            return Self { part, ..self }.descend(reader);
         }
         let mut agreeing = Vec::new();
         for &part in &parts {
-            if part.verdict(content) == self.verdict {
-                agreeing.push(Self { part, ..self }.descend(content));
+            if part.verdict(reader) == self.verdict {
+                agreeing.push(Self { part, ..self }.descend(reader));
             }
         }
         // Where one part was enough for the verdict, all such parts would have to change.
@@ -148,13 +163,7 @@ impl<'f> Decider<'f> {
                 clip(self.filter.text(Language::Cel)),
                 program.holds(content).map(|holds| (format!("gave {holds}"), None)),
             ),
-            Piece::Filter(_) | Piece::Json(Predicate::All(_)) => {
-                (clip(self.filter.text(Language::Json)), Ok(("tests nothing".into(), None)))
-            }
-            _ => (
-                clip(self.filter.text(Language::Json)),
-                Ok(("has an empty list of alternatives".into(), None)),
-            ),
+            whole => (clip(self.filter.text(Language::Json)), Ok((whole.undivided().into(), None))),
         };
         let (detail, hint) = match self.verdict.map_err(ExpressionError::from).and(found) {
             Ok(found) => found,

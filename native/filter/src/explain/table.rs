@@ -20,11 +20,16 @@ impl fmt::Display for Explanation {
                 Outcome::Miss => "miss",
             };
             let hint = row.reason.hint.as_ref().map_or(String::new(), |hint| format!("; {hint}"));
+            let work = if row.work_us >= 1000 {
+                format!("; costs {} ms of work", row.work_us / 1000)
+            } else {
+                String::new()
+            };
             [
                 &*row.destination,
                 verdict,
                 &row.reason.condition,
-                &(row.reason.detail.clone() + &hint),
+                &(row.reason.detail.clone() + &hint + &work),
             ]
             .map(printable)
         });

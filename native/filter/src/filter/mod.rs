@@ -9,10 +9,11 @@ pub(crate) use part::{Judgement, Part};
 
 use crate::interner::Interned;
 use crate::languages::Language;
-use crate::languages::predicate::Predicate;
+use crate::languages::predicate::eval::Reader;
+use crate::languages::predicate::{Predicate, digest};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
-use crate::message::content::{Content, with_content};
+use crate::message::content::with_content;
 use crate::meter::{Budget, Stop};
 use compiled::{Compiled, Source};
 use smallvec::SmallVec;
@@ -70,7 +71,9 @@ impl Filter {
     /// # Errors
     /// If that is unknown: the body cannot be read, or a limit was passed.
     pub fn matches(&self, message: &dyn Message) -> Result<bool, Stop> {
-        with_content(message, Budget::default(), |content| self.judge(content).verdict())
+        with_content(message, Budget::default(), |content| {
+            self.judge(&mut Reader::new(content, None)).verdict()
+        })
     }
 
     /// Like [`Filter::matches`], but it reads the body even if the filter has no need to.
@@ -79,20 +82,45 @@ impl Filter {
     /// If the body cannot be read, or a limit was passed.
     pub fn matches_readable(&self, message: &dyn Message) -> Result<bool, Stop> {
         with_content(message, Budget::default(), |content| {
-            content.body().and_then(|_| self.judge(content).verdict())
+            content.body().and_then(|_| self.judge(&mut Reader::new(content, None)).verdict())
         })
     }
 
+    /// Plain reading and digests cost differently, and which comes first depends on the other
+    /// bindings. So that the judgement does not, it is unknown only if both run out.
     #[inline] // For the router, which is compiled in its user's crate.
-    pub(crate) fn judge(&self, content: &mut Content<'_>) -> Judgement {
-        content.meter().start_binding();
-        if let [only] = &self.parts[..] { only.judge(content) } else { self.judge_parts(content) }
+    pub(crate) fn judge(&self, reader: &mut Reader) -> Judgement {
+        match self.judge_once(reader) {
+            Judgement::Unknown(Stop::WorkLimit) if reader.met_long_field => {
+                self.judge_otherwise(reader)
+            }
+            judgement => judgement,
+        }
     }
 
-    fn judge_parts(&self, content: &mut Content<'_>) -> Judgement {
+    #[cold]
+    fn judge_otherwise(&self, reader: &mut Reader) -> Judgement {
+        if reader.digesting.is_some() {
+            return self.judge_once(&mut Reader::new(reader.content, None));
+        }
+        let mut judgement = Judgement::Miss;
+        let judged = digest::for_each(reader.content, [self], |filter, reader| {
+            judgement = filter.judge_once(reader);
+            Ok(())
+        });
+        judged.map_or_else(Judgement::Unknown, |()| judgement)
+    }
+
+    #[inline(always)] // Keeps values in registers.
+    fn judge_once(&self, reader: &mut Reader) -> Judgement {
+        reader.content.meter().start_binding();
+        if let [only] = &self.parts[..] { only.judge(reader) } else { self.judge_parts(reader) }
+    }
+
+    fn judge_parts(&self, reader: &mut Reader) -> Judgement {
         let mut judgement = Judgement::Match;
         for part in &self.parts {
-            match part.judge(content) {
+            match part.judge(reader) {
                 Judgement::Match => {}
                 decided @ (Judgement::Miss
                 | Judgement::Error

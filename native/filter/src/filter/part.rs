@@ -3,9 +3,9 @@
 use crate::languages::expression::ExpressionError;
 use crate::languages::pattern::Regexes;
 use crate::languages::predicate::Predicate;
+use crate::languages::predicate::eval::Reader;
 use crate::languages::refusal::Refusal;
 use crate::languages::{Language, cel, jmespath, json};
-use crate::message::content::Content;
 use crate::message::path::Root;
 use crate::meter::{Stop, Verdict};
 use std::sync::Arc;
@@ -64,12 +64,12 @@ impl Part {
     }
 
     #[inline(always)] // Keeps values in registers.
-    pub fn judge(&self, content: &mut Content<'_>) -> Judgement {
-        let meter = content.meter();
+    pub fn judge(&self, reader: &mut Reader) -> Judgement {
+        let meter = reader.content.meter();
         let outcome = match self {
-            Self::Json(predicate) => return predicate.holds(content, meter).into(),
-            Self::Jmespath(query) => query.holds(content),
-            Self::Cel(program) => program.holds(content),
+            Self::Json(predicate) => return predicate.holds(reader, meter).into(),
+            Self::Jmespath(query) => query.holds(reader.content),
+            Self::Cel(program) => program.holds(reader.content),
         };
         match outcome {
             Ok(holds) => Ok(holds).into(),

@@ -20,6 +20,7 @@ use crate::languages::predicate::probe::Probe;
 use crate::message::path::Root;
 use hashes::Hashes;
 use intervals::Intervals;
+pub(crate) use search::Proposal;
 use std::sync::Arc;
 
 /// Evaluating this many filters costs about as much as one more level of lookups.

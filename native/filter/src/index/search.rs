@@ -15,67 +15,75 @@ use std::rc::Rc;
 /// Up to this many paths in a node, trying each is the cheapest.
 const FEW_PATHS: usize = 16;
 
-/// The entries that a message led to, each once for every sequence of it that did.
-pub(crate) type Proposal<'i, E> = SmallVec<[&'i E; 16]>;
+/// The work of a probe counts for the filters below it, unless more than this many share it.
+const FEW_READERS: usize = 64;
+
+/// What a search found.
+pub(crate) struct Proposal<'i, E> {
+    /// Each is there once for every sequence of it that the message has.
+    pub entries: SmallVec<[&'i E; 16]>,
+    pub nodes_visited: usize,
+    /// Samples of the search's work.
+    pub costs: Vec<(&'i E, u64)>,
+}
+
+impl<E> Default for Proposal<'_, E> {
+    fn default() -> Self {
+        Self { entries: SmallVec::new(), nodes_visited: 0, costs: Vec::new() }
+    }
+}
 
 struct Search<'s, 'i, 'm, E> {
     content: &'s mut Content<'m>,
     proposal: &'s mut Proposal<'i, E>,
-    nodes_visited: usize,
+    has_body: bool,
     readouts: Option<HashMap<Id<Probe>, Rc<Readout>>>,
     signatures: Vec<(Root, Rc<[u64]>)>,
 }
 
 impl<E: Indexed> Index<E> {
-    /// Returns the number of nodes visited. Fails only with [`Stop::Paused`].
+    /// Fails only with [`Stop::Paused`].
     pub fn propose<'i>(
         &'i self,
         content: &mut Content<'_>,
         proposal: &mut Proposal<'i, E>,
-    ) -> Result<usize, Stop> {
+    ) -> Result<(), Stop> {
         content.meter().start_binding();
         let mut search =
-            Search { content, proposal, nodes_visited: 0, readouts: None, signatures: Vec::new() };
+            Search { content, proposal, has_body: false, readouts: None, signatures: Vec::new() };
         match search.node(&self.0) {
-            // The search has one binding's allowance. Past that, each filter gets its own.
+            // The search has an allowance, as a binding has. Past that, each filter gets its own.
             Err(Stop::WorkLimit) => {
-                search.proposal.clear();
-                search.whole_node(&self.0)?;
+                search.proposal.entries.clear();
+                self.0.each_entry(&mut |entry| search.take(entry))
             }
-            outcome => outcome?,
+            outcome => outcome,
         }
-        Ok(search.nodes_visited)
     }
 }
 
 impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
-    fn take_list(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
-        self.nodes_visited += 1;
-        self.content
-            .meter()
-            .charge_call(price::HOP + price::POSTING * node.postings.len() as u64)?;
-        node.postings.try_for_each(|_, entry| {
-            self.proposal.push(entry);
-            Ok(())
-        })
+    fn take(&mut self, entry: &'i E) -> Result<(), Stop> {
+        self.proposal.entries.push(entry);
+        self.content.meter().charge_call(price::HOP)
     }
 
-    fn enter(
-        &mut self,
-        child: &'i Child<E>,
-        node: impl FnOnce(&mut Self, &'i Node<E>) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
+    fn enter(&mut self, child: &'i Child<E>) -> Result<(), Stop> {
         match child {
-            Child::Node(inner) => node(self, inner),
-            Child::Posting(entry, _) => {
-                self.proposal.push(entry);
-                self.content.meter().charge_call(price::HOP)
-            }
+            Child::Node(inner) => self.node(inner),
+            Child::Posting(entry, _) => self.take(entry),
         }
     }
 
     fn node(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
-        self.take_list(node)?;
+        self.proposal.nodes_visited += 1;
+        self.content
+            .meter()
+            .charge_call(price::HOP + price::POSTING * node.postings.len() as u64)?;
+        node.postings.try_for_each(|_, entry| {
+            self.proposal.entries.push(entry);
+            Ok(())
+        })?;
         node.branches.try_for_each(|root, branches| match self.branches(*root, branches) {
             // No filter that needs the body can match.
             Err(Stop::Unreadable) => Ok(()),
@@ -84,6 +92,12 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     }
 
     fn branches(&mut self, root: Root, branches: &'i Branches<E>) -> Result<(), Stop> {
+        if root.is_body() && !self.has_body {
+            self.content.root(root)?;
+            self.has_body = true;
+            let meter = self.content.meter();
+            meter.grant(price::shared_allowance(meter.body_bytes.get()));
+        }
         if branches.len() > FEW_PATHS
             && let Some(signatures) = self.signatures(root, branches.len())?
         {
@@ -97,10 +111,14 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     }
 
     fn probes(&mut self, probes: &'i SmallMap<Interned<Probe>, Branch<E>>) -> Result<(), Stop> {
-        probes.try_for_each(|probe, branch| match self.branch(probe, branch) {
-            // The filters below are unknown rather than false, and have to be found so.
-            Err(Stop::TooDeep) => self.whole_branch(branch),
-            outcome => outcome,
+        probes.try_for_each(|probe, branch| {
+            let outcome = self.branch(probe, branch);
+            self.sample(branch);
+            match outcome {
+                // The filters below are unknown rather than false, and have to be found so.
+                Err(Stop::TooDeep) => branch.each_entry(&mut |entry| self.take(entry)),
+                outcome => outcome,
+            }
         })
     }
 
@@ -122,6 +140,9 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     fn branch(&mut self, probe: &'i Interned<Probe>, branch: &'i Branch<E>) -> Result<(), Stop> {
         let meter = self.content.meter();
         meter.charge(price::PROBE)?;
+        if let Some(known) = self.readouts.as_ref().and_then(|readouts| readouts.get(&probe.id())) {
+            return self.follow(branch, &known.clone());
+        }
         // Nearly always a field is one scalar, or is missing, and needs no readout.
         match self.content.field(&probe.path)?.0 {
             Field::Missing => Ok(()),
@@ -131,7 +152,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
                         .reading
                         .hash_of(value, meter)?
                         .and_then(|hash| branch.by_hash.get(hash));
-                    child.map_or(Ok(()), |child| self.enter(child, Self::node))
+                    child.map_or(Ok(()), |child| self.enter(child))
                 } else if Reading::ordering(*value) == Some(probe.reading) {
                     let point = Interval { low: Bound::of(*value), high: Bound::of(*value) };
                     self.spans(branch, &[point])
@@ -145,16 +166,16 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
 
     #[inline(never)] // Keeps its frame out of a recursion.
     fn by_readout(&mut self, probe: &Interned<Probe>, branch: &'i Branch<E>) -> Result<(), Stop> {
-        let readouts = self.readouts.get_or_insert_default();
-        let readout = match readouts.get(&probe.id()) {
-            Some(known) => known.clone(),
-            None => {
-                self.content.meter().charge(price::READOUT)?;
-                let (field, lookup) = self.content.field(&probe.path)?;
-                let readout = Rc::new(probe.read(field, lookup)?);
-                readouts.entry(probe.id()).or_insert(readout).clone()
-            }
-        };
+        self.content.meter().charge(price::READOUT)?;
+        let (field, lookup) = self.content.field(&probe.path)?;
+        let readout = Rc::new(probe.read(field, lookup)?);
+        self.readouts.get_or_insert_default().insert(probe.id(), readout.clone());
+        // Now, or it would fall to the next probe below.
+        self.sample(branch);
+        self.follow(branch, &readout)
+    }
+
+    fn follow(&mut self, branch: &'i Branch<E>, readout: &Readout) -> Result<(), Stop> {
         self.hashes(branch, &readout.hashes)?;
         self.spans(branch, &readout.spans)
     }
@@ -166,34 +187,73 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
             return hashes
                 .iter()
                 .filter_map(|hash| branch.by_hash.get(*hash))
-                .try_for_each(|child| self.enter(child, Self::node));
+                .try_for_each(|child| self.enter(child));
         }
         branch.by_hash.try_for_each(|hash, child| match hashes.binary_search(&hash) {
-            Ok(_) => self.enter(child, Self::node),
+            Ok(_) => self.enter(child),
             Err(_) => Ok(()),
         })
     }
 
     fn spans(&mut self, branch: &'i Branch<E>, spans: &[Interval]) -> Result<(), Stop> {
         let mut children = SmallVec::<[_; 4]>::new();
-        self.nodes_visited +=
+        self.proposal.nodes_visited +=
             branch
                 .by_interval
                 .overlapping(spans, self.content.meter(), &mut |child| children.push(child))?;
-        children.iter().try_for_each(|child| self.enter(child, Self::node))
+        children.iter().try_for_each(|child| self.enter(child))
     }
 
-    fn whole_node(&mut self, node: &'i Node<E>) -> Result<(), Stop> {
-        self.take_list(node)?;
-        node.branches.try_for_each(|_, branches| {
-            branches.try_for_each(|_, probes| {
-                probes.try_for_each(|_, branch| self.whole_branch(branch))
-            })
+    /// Gives the latest work to the filters for which a probe did it.
+    #[inline(always)] // It seldom has anything to do.
+    fn sample(&mut self, branch: &'i Branch<E>) {
+        if let Some(units) = self.content.meter().sample() {
+            self.attribute(branch, units);
+        }
+    }
+
+    #[cold]
+    fn attribute(&mut self, branch: &'i Branch<E>, units: u64) {
+        let mut readers = Vec::new();
+        // One filter may have many postings.
+        _ = branch.each_entry(&mut |entry| {
+            readers.push(entry);
+            if readers.len() < FEW_READERS * 2 { Ok(()) } else { Err(()) }
+        });
+        readers.sort_unstable_by_key(|entry| entry.id());
+        readers.dedup_by_key(|entry| entry.id());
+        if readers.len() <= FEW_READERS {
+            self.proposal
+                .costs
+                .extend(readers.iter().map(|entry| (*entry, units / readers.len() as u64)));
+        }
+    }
+}
+
+impl<E> Node<E> {
+    /// Visits the entry of each posting, here and below.
+    fn each_entry<'i, X>(
+        &'i self,
+        visit: &mut impl FnMut(&'i E) -> Result<(), X>,
+    ) -> Result<(), X> {
+        self.postings.try_for_each(|_, entry| visit(entry))?;
+        self.branches.try_for_each(|_, branches| {
+            branches
+                .try_for_each(|_, probes| probes.try_for_each(|_, branch| branch.each_entry(visit)))
         })
     }
+}
 
-    fn whole_branch(&mut self, branch: &'i Branch<E>) -> Result<(), Stop> {
-        branch.by_hash.try_for_each(|_, child| self.enter(child, Self::whole_node))?;
-        branch.by_interval.for_each(&mut |child| self.enter(child, Self::whole_node))
+impl<E> Branch<E> {
+    fn each_entry<'i, X>(
+        &'i self,
+        visit: &mut impl FnMut(&'i E) -> Result<(), X>,
+    ) -> Result<(), X> {
+        let mut enter = |child: &'i Child<E>| match child {
+            Child::Node(node) => node.each_entry(visit),
+            Child::Posting(entry, _) => visit(entry),
+        };
+        self.by_hash.try_for_each(|_, child| enter(child))?;
+        self.by_interval.for_each(&mut enter)
     }
 }

@@ -5,7 +5,7 @@
 use crate::limits;
 use crate::message::path::{Path, is_digits};
 use crate::meter::{Meter, Stop, price};
-use crate::value::{Array, Object, Value, hash};
+use crate::value::{Object, Value, hash};
 
 fn extend(signature: u64, key: &str) -> u64 {
     key.split('.')
@@ -19,11 +19,8 @@ pub(super) fn of_path(path: &Path) -> u64 {
 
 /// Roughly how many signatures a document has, without looking into it.
 pub(super) fn estimate(document: Value<'_>) -> usize {
-    match document {
-        Value::Object(Object::Tape(tape)) | Value::Array(Array::Tape(tape)) => tape.nodes() / 2,
-        Value::Object(object) => object.len(),
-        _ => 0,
-    }
+    let members = || document.as_object().map_or(0, Object::len);
+    document.tape().map_or_else(members, |tape| tape.nodes() / 2)
 }
 
 /// Sorted and distinct.
@@ -51,6 +48,7 @@ fn collect(
         (Value::Object(object), Some(levels)) => object.iter().try_for_each(|(key, member)| {
             meter.charge(price::signature(key.len()))?;
             let signature = extend(prefix, key);
+            meter.memory.hold(size_of::<u64>())?;
             all.push(signature);
             collect(member, signature, levels, meter, all)
         }),

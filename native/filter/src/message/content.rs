@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 /// Fields are found by a linear search until there are this many.
 const FEW_FIELDS: usize = 8;
-/// Values reached through arrays that one message keeps, over all of its fields.
+/// Values reached through arrays that one message keeps over all of its fields, if its body has
+/// fewer. Only paths that lead to the same values by different ways can reach more than it has.
 const KEPT_VALUES: usize = 256 * 1024;
 
 struct Found<'m> {
@@ -88,7 +89,10 @@ impl<'m> Content<'m> {
     pub fn headers(&mut self) -> Result<Headers<'m>, Stop> {
         match self.headers {
             Some(headers) => Ok(headers),
-            None => Ok(*self.headers.insert(self.message.headers(self.workspace)?)),
+            None => {
+                let headers = self.meter().reading(|| self.message.headers(self.workspace))?;
+                Ok(*self.headers.insert(headers))
+            }
         }
     }
 
@@ -109,22 +113,26 @@ impl<'m> Content<'m> {
     fn read(&mut self, root: Root) -> Result<(), Stop> {
         self.roots[root as usize] = match root {
             Root::Headers => Some(Value::Object(self.headers()?.table)),
-            Root::Properties => Some(self.message.properties(self.workspace)?),
+            Root::Properties => {
+                Some(self.meter().reading(|| self.message.properties(self.workspace))?)
+            }
             Root::RoutingKey => {
                 Some(Value::String(self.workspace.text(self.message.routing_key())))
             }
             // At the top of a filter, a clause is applied to the body.
-            Root::Body | Root::Nested | Root::Itself => match self.body.read() {
-                Ok(tape) => {
-                    self.lookup = Lookup::on(tape, self.meter());
-                    Some(tape.value())
+            Root::Body | Root::Nested | Root::Itself => {
+                match self.meter().reading(|| self.body.read()) {
+                    Ok(tape) => {
+                        self.lookup = Lookup::on(tape, self.meter());
+                        Some(tape.value())
+                    }
+                    Err(BodyError::Stopped(stop)) => return Err(stop),
+                    Err(error) => {
+                        self.body_error = Some(error);
+                        None
+                    }
                 }
-                Err(BodyError::Stopped(stop)) => return Err(stop),
-                Err(error) => {
-                    self.body_error = Some(error);
-                    None
-                }
-            },
+            }
         };
         Ok(())
     }
@@ -164,9 +172,10 @@ impl<'m> Content<'m> {
         found.field = Field::Missing;
         path.reach_into(start.as_ref().ok_or(Stop::Unreadable)?, &self.lookup, &mut found.field)?;
         if let Field::Many { values, .. } = &found.field {
-            if self.kept_values + values.len() > KEPT_VALUES {
+            if self.kept_values + values.len() > KEPT_VALUES.max(self.lookup.nodes()) {
                 return Ok(position);
             }
+            meter.memory.hold(size_of_val(&values[..]))?;
             self.kept_values += values.len();
         }
         (found.path, found.cost) = (Some(path.id()), allowance - meter.allowance_left());

@@ -23,6 +23,11 @@ pub(crate) enum Root {
 
 impl Root {
     pub const COUNT: usize = Self::Itself as usize + 1;
+
+    /// Whether it is the body, where it stands at the top of a filter.
+    pub fn is_body(self) -> bool {
+        matches!(self, Self::Body | Self::Nested | Self::Itself)
+    }
 }
 
 /// One key of a path.

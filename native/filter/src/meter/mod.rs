@@ -8,6 +8,7 @@ mod budget;
 pub(crate) mod footprint;
 mod memory;
 pub(crate) mod price;
+mod profile;
 mod verdict;
 
 pub use budget::{Budget, Host};
@@ -15,15 +16,8 @@ pub use verdict::{Pause, Stop, Verdict};
 pub(crate) use verdict::{all, any, or, unless_paused};
 
 use memory::Memory;
+use profile::Profile;
 use std::cell::Cell;
-
-/// Ways to an answer that cost a binding an allowance of their own. Were they to share its main
-/// one, a try that failed would leave less for the rest of the filter.
-#[derive(Clone, Copy)]
-pub(crate) enum Attempt {
-    /// A regex search whose worst case the binding cannot pay for in advance.
-    Search,
-}
 
 pub(crate) struct Meter<'h> {
     pub budget: Budget<'h>,
@@ -32,10 +26,11 @@ pub(crate) struct Meter<'h> {
     /// The work done by the end of this slice.
     slice_end: Cell<u64>,
     allowance: Cell<u64>,
-    /// Counts the bindings that were started.
-    binding: Cell<u64>,
-    /// By `Attempt`: what is left of its allowance, and to which binding.
-    attempts: [Cell<(u64, u64)>; 1],
+    /// What the current binding has left for [`Meter::attempt`].
+    for_attempts: Cell<u64>,
+    profile: Profile,
+    /// The size of the body after inflating, once it is read.
+    pub body_bytes: Cell<usize>,
     /// What the current expression has built.
     built: Cell<usize>,
 }
@@ -49,8 +44,9 @@ impl<'h> Meter<'h> {
             slice: Cell::new(budget.slice),
             slice_end: Cell::new(budget.slice),
             allowance: Cell::new(budget.work_limit),
-            binding: Cell::new(1),
-            attempts: Default::default(),
+            for_attempts: Cell::new(budget.work_limit),
+            profile: Profile::new(),
+            body_bytes: Cell::new(0),
             built: Cell::new(0),
         }
     }
@@ -68,18 +64,25 @@ impl<'h> Meter<'h> {
     #[inline] // Likewise.
     pub fn start_binding(&self) {
         self.allowance.set(self.budget.work_limit);
-        self.binding.set(self.binding.get() + 1);
+        self.for_attempts.set(self.budget.work_limit);
     }
 
-    /// Runs `job` on the current binding's allowance for this kind of attempt.
-    pub fn attempt<R>(&self, attempt: Attempt, job: impl FnOnce() -> R) -> R {
-        let (account, binding) = (&self.attempts[attempt as usize], self.binding.get());
-        let (left, owner) = account.get();
-        let main =
-            self.allowance.replace(if owner == binding { left } else { self.budget.work_limit });
+    /// Runs `job` on another allowance than the binding's, and leaves in `account` what is left.
+    pub fn charging<R>(&self, account: &Cell<u64>, job: impl FnOnce() -> R) -> R {
+        self.allowance.swap(account);
         let answer = job();
-        account.set((self.allowance.replace(main), binding));
+        self.allowance.swap(account);
         answer
+    }
+
+    /// Runs a regex search whose worst case the binding cannot pay for in advance. Were it charged
+    /// to the binding's main allowance, a try that failed would leave none for the rest of the filter.
+    pub fn attempt<R>(&self, job: impl FnOnce() -> R) -> R {
+        self.charging(&self.for_attempts, job)
+    }
+
+    pub fn grant(&self, units: u64) {
+        self.allowance.set(self.allowance.get().saturating_add(units));
     }
 
     /// Leaves enough for one cheap test, which may still decide an `$or` after a costly one used

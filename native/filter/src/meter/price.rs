@@ -154,6 +154,27 @@ pub const fn convert(comparison: u64) -> u64 {
     80 + comparison * 24
 }
 
+// Digests of long fields. A binding pays for making them from an allowance of its own.
+
+/// Keeping one item. Like the next, it stands for memory as much as for time.
+pub const ITEM: u64 = 100;
+
+/// Keeping a copy of this size of what a cast gave.
+pub const fn keep(bytes: usize) -> u64 {
+    bytes as u64 * 4
+}
+
+/// Finding a digest, or a column of one.
+pub const FIND_DIGEST: u64 = 60;
+/// Making one key of a predicate, or looking it up in a column.
+pub const KEY: u64 = 300;
+
+/// Not a price: what a body of this size adds to the allowances for digests and for the index
+/// search, so that both can get through a body of any size.
+pub const fn shared_allowance(bytes: usize) -> u64 {
+    bytes as u64 * 64
+}
+
 // The index search. It has one allowance, past which it proposes everything: no verdict changes.
 
 /// Trying one probe.

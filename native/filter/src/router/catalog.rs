@@ -12,6 +12,7 @@ use crate::value::hash;
 use foldhash::HashMap;
 use hashbrown::HashTable;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// One binding of a listing.
 pub struct Listed<T> {
@@ -24,6 +25,12 @@ impl<T> Listed<T> {
     /// How it is routed.
     pub fn status(&self) -> Status {
         self.compiled.as_ref().map_or(Status::Invalid, |entry| entry.status())
+    }
+
+    /// An estimate of the units of work that [were counted](super::Routing::count_work) for its
+    /// filter. Bindings with the same filter are judged together, and have the same figure.
+    pub fn work(&self) -> u64 {
+        self.compiled.as_ref().map_or(0, |entry| entry.work.load(Relaxed))
     }
 
     /// Why it is invalid, if it is.
@@ -155,6 +162,7 @@ impl<T> Batch<'_, T> {
                     has_alternatives: filter.compiled.sequences.count() > 1,
                     filter,
                     bindings: SmallMap::default(),
+                    work: 0.into(),
                     faults,
                 }
             }

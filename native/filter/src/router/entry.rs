@@ -7,6 +7,7 @@ use crate::languages::predicate::sequences::Sequences;
 use crate::router::binding::Binding;
 use serde::Serialize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// How a binding is routed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,11 +29,18 @@ pub(crate) struct Entry<T> {
     pub faults: bool,
     /// Whether the index can propose it more than once.
     pub has_alternatives: bool,
+    /// Units of work done for it so far, as sampled.
+    pub work: AtomicU64,
 }
 
 impl<T> Clone for Entry<T> {
     fn clone(&self) -> Self {
-        Self { filter: self.filter.clone(), bindings: self.bindings.clone(), ..*self }
+        Self {
+            filter: self.filter.clone(),
+            bindings: self.bindings.clone(),
+            work: self.work.load(Relaxed).into(),
+            ..*self
+        }
     }
 }
 

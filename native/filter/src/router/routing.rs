@@ -2,15 +2,22 @@
 
 use super::entry::Entry;
 use crate::filter::Judgement;
-use crate::index::Index;
+use crate::index::{Index, Proposal};
+use crate::languages::predicate::digest;
+use crate::languages::predicate::eval::Reader;
 use crate::languages::refusal::Refusal;
 use crate::message::content::Content;
-use crate::meter::{Pause, Stop, price, unless_paused};
+use crate::meter::{Meter, Pause, Stop, price, unless_paused};
 use crate::router::audience::Audience;
 use crate::router::binding::Binding;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Digests are made only once filters have spent this much more than reading the message took.
+/// Most messages are thus spared them, and none pays much more than the better way would cost.
+const WORK_BEFORE_DIGESTS: u64 = 100_000;
 
 /// Why a binding did not simply match or miss. An unreadable body is not a binding's trouble.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +46,8 @@ pub struct Routing<'s, T> {
     pub bad_audience: Option<Box<Refusal>>,
     /// Units of work spent.
     pub work: u64,
+    /// Samples of that work, by the filter that it was done for. One may be there several times.
+    pub(crate) costs: Vec<(&'s Entry<T>, u64)>,
     /// The number of filters evaluated.
     pub evaluated: usize,
     /// The number of index nodes visited.
@@ -56,6 +65,7 @@ impl<'s, T> Routing<'s, T> {
             unreadable: false,
             bad_audience: None,
             work: 0,
+            costs: Vec::new(),
             evaluated: 0,
             nodes_visited: 0,
         }
@@ -68,6 +78,17 @@ impl<'s, T> Routing<'s, T> {
         self.unreadable || self.has_invalid || met_limit || custom_failed
     }
 
+    /// Adds the work of this routing to what [`Listed::work`](super::Listed::work) tells.
+    pub fn count_work(&self) {
+        self.costs.iter().for_each(|(entry, units)| _ = entry.work.fetch_add(*units, Relaxed));
+    }
+
+    /// A binding of the filter that had the most work done for it at one go, and those units.
+    pub fn costliest(&self) -> Option<(&'s Arc<Binding<T>>, u64)> {
+        let (entry, units) = self.costs.iter().max_by_key(|(_, units)| *units)?;
+        entry.bindings.try_for_each(|_, binding| Err((binding, *units))).err()
+    }
+
     /// Adds what the filters of `index` make of the message.
     pub(super) fn judge(
         &mut self,
@@ -75,43 +96,65 @@ impl<'s, T> Routing<'s, T> {
         content: &mut Content<'_>,
         audience: &Audience,
     ) -> Result<(), Pause> {
-        let (mut proposal, mut seen) = (SmallVec::new(), Seen::default());
-        let outcome = index.propose(content, &mut proposal).and_then(|nodes_visited| {
-            self.nodes_visited += nodes_visited;
-            for entry in &proposal {
-                if !entry.has_alternatives || seen.insert(entry.id) {
-                    self.judge_one(entry, content, audience)?;
-                }
-            }
-            Ok(())
+        let mut proposal = Proposal::default();
+        let outcome = index.propose(content, &mut proposal).and_then(|()| {
+            self.nodes_visited += proposal.nodes_visited;
+            self.costs.append(&mut proposal.costs);
+            self.judge_each(&proposal.entries, content, audience)
         });
         unless_paused(outcome).map(drop)
     }
 
-    fn judge_one(
+    fn judge_each(
         &mut self,
-        entry: &'s Entry<T>,
+        entries: &[&'s Entry<T>],
         content: &mut Content<'_>,
         audience: &Audience,
     ) -> Result<(), Stop> {
-        self.evaluated += 1;
-        match entry.filter.judge(content) {
-            Judgement::Miss | Judgement::Unknown(Stop::Unreadable) => Ok(()),
-            Judgement::Unknown(paused @ Stop::Paused(_)) => Err(paused),
-            Judgement::Match => self.deliver(entry, content, audience),
-            Judgement::Error => self.blame(entry, Trouble::Error, content),
-            Judgement::Unknown(limit) => self.blame(entry, Trouble::Limit(limit), content),
+        let (meter, mut seen) = (content.meter(), Seen::default());
+        let mut entries =
+            entries.iter().filter(|entry| !entry.has_alternatives || seen.insert(entry.id));
+        // What is left of the search is no filter's.
+        meter.sample();
+        let patience = meter.filter_work() + WORK_BEFORE_DIGESTS;
+        while meter.filter_work() < patience + meter.reading_work() {
+            let Some(entry) = entries.next() else { return Ok(()) };
+            self.judge_one(entry, &mut Reader::new(content, None), audience)?;
         }
+        digest::for_each(content, entries, |entry, reader| self.judge_one(entry, reader, audience))
+    }
+
+    #[inline(always)] // Keeps values in registers.
+    fn judge_one(
+        &mut self,
+        entry: &'s Entry<T>,
+        reader: &mut Reader,
+        audience: &Audience,
+    ) -> Result<(), Stop> {
+        self.evaluated += 1;
+        let (judgement, meter) = (entry.filter.judge(reader), reader.content.meter());
+        if let Some(units) = meter.sample() {
+            self.costs.push((entry, units));
+        }
+        match judgement {
+            Judgement::Miss | Judgement::Unknown(Stop::Unreadable) => return Ok(()),
+            Judgement::Unknown(paused @ Stop::Paused(_)) => return Err(paused),
+            Judgement::Match => self.deliver(entry, meter, audience)?,
+            Judgement::Error => self.blame(entry, Trouble::Error, meter)?,
+            Judgement::Unknown(limit) => self.blame(entry, Trouble::Limit(limit), meter)?,
+        }
+        // Nor is an audience, or the reporting.
+        meter.sample();
+        Ok(())
     }
 
     /// Adds those of a matching filter's bindings that the audience includes.
     fn deliver(
         &mut self,
         entry: &'s Entry<T>,
-        content: &Content<'_>,
+        meter: &Meter,
         audience: &Audience,
     ) -> Result<(), Stop> {
-        let meter = content.meter();
         meter.charge_call(price::RESULT * entry.bindings.len() as u64)?;
         entry.bindings.try_for_each(|_, binding| {
             match audience.includes(binding, meter) {
@@ -127,13 +170,8 @@ impl<'s, T> Routing<'s, T> {
         })
     }
 
-    fn blame(
-        &mut self,
-        entry: &'s Entry<T>,
-        trouble: Trouble,
-        content: &Content<'_>,
-    ) -> Result<(), Stop> {
-        content.meter().charge_call(price::RESULT * entry.bindings.len() as u64)?;
+    fn blame(&mut self, entry: &'s Entry<T>, trouble: Trouble, meter: &Meter) -> Result<(), Stop> {
+        meter.charge_call(price::RESULT * entry.bindings.len() as u64)?;
         entry.bindings.try_for_each(|_, binding| {
             self.troubled.push((binding, trouble));
             Ok(())

@@ -36,6 +36,16 @@ impl<'m> Lookup<'m> {
         Self { meter, tape, large: RefCell::default() }
     }
 
+    /// For the parts of `value`.
+    pub fn within(value: Value<'m>, meter: &'m Meter<'m>) -> Self {
+        Self::on(value.tape().unwrap_or_default(), meter)
+    }
+
+    /// The number of keys and values in the document.
+    pub fn nodes(&self) -> usize {
+        self.tape.nodes()
+    }
+
     #[inline(always)] // Keeps values in registers.
     pub fn get<'a>(&self, object: Object<'a>, name: &str) -> Result<Option<Value<'a>>, Stop> {
         Ok(match self.slots(object, [name])? {

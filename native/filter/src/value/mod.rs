@@ -65,6 +65,13 @@ impl<'a> Value<'a> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
 
+    pub(crate) fn tape(self) -> Option<Tape<'a>> {
+        match self {
+            Self::Array(Array::Tape(tape)) | Self::Object(Object::Tape(tape)) => Some(tape),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_scalar(self) -> bool {
         !matches!(self, Self::Array(_) | Self::Object(_))
     }

@@ -1,6 +1,7 @@
 //! A parsed document, as simd-json lays it out: one node for each key and value, in order.
 
 use super::{Array, Number, Object, Value};
+use bumpalo::Bump;
 use simd_json::{Node, StaticNode};
 
 /// The part of a parsed document that one value takes up.
@@ -42,6 +43,21 @@ impl<'a> Tape<'a> {
     /// The number of keys and values, at any depth.
     pub(crate) fn nodes(self) -> usize {
         self.0.len()
+    }
+
+    /// The memory of the nodes and of their text.
+    pub(crate) fn bytes(self) -> usize {
+        let text = |node: &Node| if let Node::String(text) = node { text.len() } else { 0 };
+        size_of_val(self.0) + self.0.iter().map(text).sum::<usize>()
+    }
+
+    pub(crate) fn copy_into(self, arena: &Bump) -> Tape<'_> {
+        Tape(arena.alloc_slice_fill_iter(self.0.iter().map(|node| match *node {
+            Node::String(text) => Node::String(arena.alloc_str(text)),
+            Node::Array { len, count } => Node::Array { len, count },
+            Node::Object { len, count } => Node::Object { len, count },
+            Node::Static(scalar) => Node::Static(scalar),
+        })))
     }
 
     /// Where `part` starts, if it is a part of this tape.

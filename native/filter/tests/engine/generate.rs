@@ -87,6 +87,27 @@ pub fn document() -> Text {
     prop_oneof![9 => object(member(key(), value()), 1, 4), 1 => value()].boxed()
 }
 
+/// One whose fields are long, at the top or inside an element or a string.
+pub fn long_document() -> Text {
+    // Most elements match nothing, or every filter would be decided by the first few.
+    let filler = prop_oneof![
+        (100..900u32).prop_map(|n| format!("0.{n}")),
+        (100..900u32).prop_map(|n| format!(r#""m{n}""#)),
+        (100..900u32).prop_map(|n| format!(r#"{{"a":"m{n}","b":[0.{n},0.95]}}"#)),
+    ];
+    let too_deep = Just(json!(nest("[", "1", "]", JSON_DEPTH + 1)).to_string());
+    let element = prop_oneof![900 => filler, 100 => value(), 1 => too_deep];
+    let long = vec(element, 60..200).prop_map(|items| format!("[{}]", items.join(","))).boxed();
+    let inner = object(member(key(), long.clone()), 1, 2);
+    let field = prop_oneof![
+        4 => long.clone(),
+        1 => list(long, 2),
+        1 => list(inner.clone(), 6),
+        1 => inner.prop_map(|text| json!(text).to_string()),
+    ];
+    object(member(key(), field.boxed()), 2, 4)
+}
+
 fn path() -> Text {
     let deep = vec(one_of(&["a", "b", "c", "0", "1"]), 2..4).prop_map(|keys| keys.join("."));
     prop_oneof![5 => key(), 4 => deep, 1 => one_of(&[r"a\.b"])].boxed()
@@ -137,7 +158,7 @@ fn clause() -> Text {
         .boxed()
 }
 
-fn json_filter() -> Text {
+pub fn json_filter() -> Text {
     let envelope = prop_oneof![
         member(one_of(&["$headers"]), clause()),
         member(one_of(&["$routingKey"]), prop_oneof![word(), operators(clause())].boxed()),

@@ -10,6 +10,10 @@ fn on_small_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(256 * 1024).spawn(test).unwrap().join().unwrap();
 }
 
+fn evens(count: usize) -> Vec<usize> {
+    (0..count).map(|n| n * 2).collect()
+}
+
 fn zeros(count: usize) -> String {
     format!("[{}0]", "0,".repeat(count - 1))
 }
@@ -167,10 +171,10 @@ fn values_are_compared_whole_up_to_their_limit() {
 
 #[test]
 fn products_of_allowed_sizes_end_as_unknown() {
-    let long = format!(r#"{{"a":{},"s":"{}"}}"#, zeros(500_000), noise(5_000_000));
+    let long = json!({"a": evens(500_000), "s": noise(5_000_000)}).to_string();
     let either = |clause: &str, count| format!(r#"{{"$or":[{}]}}"#, vec![clause; count].join(","));
     let costly = [
-        (Language::Json, either(r#"{"a":{"$ne":0}},{"a":1}"#, 2000)),
+        (Language::Json, either(r#"{"a":{"$mod":[2,1]}}"#, 2000)),
         (Language::Json, either(r#"{"s":{"$regex":"[cd]"}}"#, 500)),
         (Language::Json, r#"{"s":{"$regex":"a[ab]{90}[cd]"}}"#.into()),
         (Language::Json, either(r#"{"s":{"$asJson":{"a":1}}}"#, 100)),
@@ -214,7 +218,7 @@ fn a_long_list_against_a_long_array_is_no_product() {
 
 #[test]
 fn a_binding_past_its_limit_is_a_fault_and_costs_no_other_its_message() {
-    let heavy = vec![json!({"a": 1}); 2000];
+    let heavy = vec![json!({"a": {"$mod": [2, 1]}}); 2000];
     let router = router_of(
         [
             json!({"x-json-filters": {"$nor": heavy}}),
@@ -224,7 +228,7 @@ fn a_binding_past_its_limit_is_a_fault_and_costs_no_other_its_message() {
         ]
         .map(|arguments| subscription(&arguments, false).unwrap()),
     );
-    let body = format!(r#"{{"a":{},"b":1}}"#, zeros(100_000));
+    let body = json!({"a": evens(100_000), "b": 1}).to_string();
     assert_eq!(matched(&router, &Publication::new(&body)), [1, 2, 3]);
     let snapshot = router.snapshot();
     let routing = snapshot.route(&Publication::new(&body), Budget::default()).unwrap();

@@ -3,6 +3,7 @@
 mod cases;
 mod cel_agreement;
 mod conformance;
+mod digests;
 mod explain;
 mod formats;
 mod generate;
@@ -13,3 +14,4 @@ mod limits;
 mod regex;
 mod scaling;
 mod support;
+mod work;

@@ -53,6 +53,25 @@ fn any_of_many<'a>(
 }
 
 impl Cast {
+    pub fn gives_elements(self) -> bool {
+        matches!(self, Self::Elements | Self::Containers)
+    }
+
+    /// [`Cast::any`], for one that gives elements. Those last as long as the field.
+    pub fn any_element<'a>(
+        self,
+        field: &Field<'a>,
+        meter: &Meter,
+        mut test: impl FnMut(Value<'a>) -> Verdict,
+    ) -> Verdict {
+        any_charged(meter, field.values(), |value| {
+            let elements = value.as_array().into_iter().flat_map(|array| array.iter());
+            any_charged(meter, elements, |element| {
+                Ok((self == Self::Elements || !element.is_scalar()) && test(element)?)
+            })
+        })
+    }
+
     /// Whether `test` holds on anything that the cast makes of `field`.
     pub fn any(
         self,
@@ -62,13 +81,8 @@ impl Cast {
         test: &mut dyn FnMut(Value<'_>, &Lookup) -> Verdict,
     ) -> Verdict {
         let meter = lookup.meter;
-        if let Self::Elements | Self::Containers = self {
-            return any_charged(meter, field.values(), |value| {
-                let elements = value.as_array().into_iter().flat_map(|array| array.iter());
-                any_charged(meter, elements, |element| {
-                    Ok((self == Self::Elements || !element.is_scalar()) && test(element, lookup)?)
-                })
-            });
+        if self.gives_elements() {
+            return self.any_element(field, meter, |element| test(element, lookup));
         }
         any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
             (Self::Number, Value::Number(_)) => test(candidate, lookup),

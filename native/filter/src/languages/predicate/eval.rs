@@ -1,6 +1,7 @@
 //! What it means for a predicate to hold.
 
 use super::cast::{self, any_candidate};
+use super::digest::{self, Digesting};
 use super::{Condition, Predicate, Test};
 use crate::message::content::Content;
 use crate::message::path::Field;
@@ -12,12 +13,35 @@ pub(crate) trait Subject {
     fn condition(&mut self, condition: &Condition) -> Verdict;
 }
 
-impl Subject for Content<'_> {
+/// A message as a subject.
+pub(crate) struct Reader<'r, 'm: 'd, 'd> {
+    pub content: &'r mut Content<'m>,
+    /// Without it, long fields are gone through like any other.
+    pub digesting: Option<&'r mut Digesting<'d>>,
+    /// Whether that can make a difference.
+    pub met_long_field: bool,
+}
+
+impl<'r, 'm, 'd> Reader<'r, 'm, 'd> {
+    #[inline] // For the router, which is compiled in its user's crate.
+    pub fn new(content: &'r mut Content<'m>, digesting: Option<&'r mut Digesting<'d>>) -> Self {
+        Self { content, digesting, met_long_field: false }
+    }
+}
+
+impl Subject for Reader<'_, '_, '_> {
     #[inline(always)] // Keeps values in registers.
     fn condition(&mut self, condition: &Condition) -> Verdict {
-        let verdict =
-            self.field(&condition.path).and_then(|(field, lookup)| condition.holds(field, lookup));
-        self.meter().grant_grace();
+        let verdict = self.content.field(&condition.path).and_then(|(field, lookup)| {
+            if digest::is_long(field, condition) {
+                self.met_long_field = true;
+                if let Some(digesting) = &mut self.digesting {
+                    return digesting.holds(condition, field, lookup);
+                }
+            }
+            condition.holds(field, lookup)
+        });
+        self.content.meter().grant_grace();
         verdict
     }
 }
@@ -55,7 +79,7 @@ impl Predicate {
 
 impl Condition {
     #[inline(always)] // Keeps values in registers.
-    fn holds(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
+    pub(super) fn holds(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
         let (meter, spreads) = (lookup.meter, self.path.spreads());
         let passes = match &self.test {
             Test::Equals(Literal::Null) if field.has_missing() => Ok(true),

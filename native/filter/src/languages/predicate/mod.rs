@@ -1,6 +1,7 @@
 //! A JSON filter, compiled: plain data, which can be evaluated, indexed and explained.
 
 pub(crate) mod cast;
+pub(crate) mod digest;
 pub(crate) mod eval;
 pub(crate) mod interval;
 pub(crate) mod keys;
@@ -161,6 +162,20 @@ impl Predicate {
             }
             Self::Condition(_) => {}
         }
+    }
+
+    /// The number of its parts and of their choices.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.walk(&mut |predicate| {
+            size += match predicate {
+                Self::Condition(Condition { test: Test::In(choices), .. }) => {
+                    1 + choices.scalars.len() + choices.containers.len()
+                }
+                _ => 1,
+            }
+        });
+        size
     }
 
     /// Without its paths and regexes, which are interned.

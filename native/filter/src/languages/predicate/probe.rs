@@ -50,7 +50,13 @@ impl Intern for Probe {
     }
 }
 
-/// What a probe read: hashes or intervals, as its reading has it. Sorted and disjoint.
+/// One thing that a probe read. All are of one kind, as its reading has it.
+pub(crate) enum Read {
+    Hash(u64),
+    Span(Interval),
+}
+
+/// All that a probe read, sorted and disjoint.
 #[derive(Clone, Default)]
 pub(crate) struct Readout {
     pub hashes: SmallVec<[u64; 2]>,
@@ -94,12 +100,34 @@ pub(crate) fn network_hash(network: IpNet) -> u64 {
 
 impl Probe {
     pub fn read(&self, field: &Field<'_>, lookup: &Lookup) -> Result<Readout, Stop> {
-        let mut readout = Readout::default();
-        self.gather(field, &self.path, &self.casts, lookup, &mut readout)?;
+        let (mut readout, memory) = (Readout::default(), &lookup.meter.memory);
+        let mut keep = |read| {
+            match read {
+                Read::Hash(hash) if readout.hashes.last() == Some(&hash) => return Ok(()),
+                Read::Hash(hash) => readout.hashes.push(hash),
+                Read::Span(span) => readout.spans.push(span),
+            }
+            memory.hold(if self.reading.is_ordered() {
+                size_of::<Interval>()
+            } else {
+                size_of::<u64>()
+            })
+        };
+        self.each(field, lookup, &mut keep)?;
         readout.hashes.sort_unstable();
         readout.hashes.dedup();
         Interval::merge(&mut readout.spans);
         Ok(readout)
+    }
+
+    /// Visits what the probe reads, as it comes.
+    pub fn each(
+        &self,
+        field: &Field<'_>,
+        lookup: &Lookup,
+        visit: &mut impl FnMut(Read) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.gather(field, &self.path, &self.casts, lookup, visit).map(drop)
     }
 
     /// Never says true, so that the evaluator's own loops visit everything.
@@ -109,20 +137,19 @@ impl Probe {
         path: &Path,
         casts: &[(Cast, Interned<Path>)],
         lookup: &Lookup,
-        readout: &mut Readout,
+        visit: &mut impl FnMut(Read) -> Result<(), Stop>,
     ) -> Verdict {
         let meter = lookup.meter;
         if let [(cast, inner), rest @ ..] = casts {
             return cast.any(field, path.spreads(), lookup, &mut |value, lookup| {
-                self.gather(&inner.reach(value, lookup)?, inner, rest, lookup, readout)
+                self.gather(&inner.reach(value, lookup)?, inner, rest, lookup, visit)
             });
         }
         // Two bounds may be met by different candidates, so the whole span counts.
         let mut extremes: Option<(Value, Value)> = None;
         any_candidate(field, path.spreads(), meter, |value| {
             if !self.reading.is_ordered() {
-                let key = self.reading.hash_of(&value, meter)?;
-                readout.hashes.extend(key.filter(|key| readout.hashes.last() != Some(key)));
+                self.reading.hash_of(&value, meter)?.map(Read::Hash).map_or(Ok(()), &mut *visit)?;
             } else if Reading::ordering(value) == Some(self.reading) {
                 meter.charge(value.cost())?;
                 let (least, greatest) = extremes.get_or_insert((value, value));
@@ -136,7 +163,7 @@ impl Probe {
         })?;
         if let Some((least, greatest)) = extremes {
             meter.charge(price::INTERVAL + least.cost() + greatest.cost())?;
-            readout.spans.push(Interval { low: Bound::of(least), high: Bound::of(greatest) });
+            visit(Read::Span(Interval { low: Bound::of(least), high: Bound::of(greatest) }))?;
         }
         Ok(false)
     }

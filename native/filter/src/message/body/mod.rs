@@ -101,6 +101,7 @@ impl Parser {
         if bytes.len() > max_body_size {
             return Err(BodyError::TooLarge(max_body_size));
         }
+        workspace.meter.body_bytes.set(bytes.len());
         let (memory, mut tape) =
             (&workspace.meter.memory, simd_json::Tape(std::mem::take(&mut self.nodes)));
         let held_before = memory.held();

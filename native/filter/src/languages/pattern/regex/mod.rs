@@ -12,7 +12,7 @@ mod simulation;
 pub(crate) use compile::Regexes;
 
 use crate::interner::{Intern, Interned, Interner};
-use crate::meter::{Attempt, Meter, Stop, Verdict, footprint, price};
+use crate::meter::{Meter, Stop, Verdict, footprint, price};
 use compact_str::CompactString;
 use lazy::Lazy;
 use regex_automata::Input;
@@ -87,8 +87,8 @@ impl Interned<Regex> {
         // Few texts are the worst case. Starting afresh makes the cost depend on the text alone.
         let found = match meter.charge_binding(price::lazy_search(text.len())) {
             Ok(()) => lazy.search(text, prepaid, None),
-            Err(_) => meter.attempt(Attempt::Search, || lazy.search(text, as_it_goes, None)),
+            Err(_) => meter.attempt(|| lazy.search(text, as_it_goes, None)),
         };
-        found?.map_or_else(|| meter.attempt(Attempt::Search, || simulate(as_it_goes)), Ok)
+        found?.map_or_else(|| meter.attempt(|| simulate(as_it_goes)), Ok)
     }
 }
