@@ -71,9 +71,10 @@ eunit: dist build/test
 		-eval 'halt(case eunit:test({dir, "build/test"}) of ok -> 0; _ -> 1 end).'
 
 # Of the broker's two large applications, only what we call. Their own warnings are not ours.
-build/broker.plt: build/broker
+build/broker.plt: build/broker erlang.mk
 	@$(WITH_OTP) dialyzer --build_plt --quiet --output_plt $@ --apps erts kernel stdlib rabbit_common prometheus cowboy \
 		"$(BROKER)"/plugins/rabbit-*/ebin/rabbit_binding.beam "$(BROKER)"/plugins/rabbit-*/ebin/rabbit_exchange*.beam \
+		"$(BROKER)"/plugins/rabbit-*/ebin/rabbit_policy_merge_strategy.beam \
 		"$(BROKER)"/plugins/rabbitmq_management-*/ebin/rabbit_mgmt_extension.beam > build/broker.plt.log || test -f $@
 
 lint-erlang: example-plugin build/test build/broker.plt

@@ -4,7 +4,7 @@
 
 scopes() -> [ctl, diagnostics].
 
-description() -> <<"Lists the bindings of json exchanges, with their matches and errors on all running nodes">>.
+description() -> <<"Lists the bindings of json exchanges, with their matches, errors and work on all running nodes">>.
 
 usage() -> <<"list_json_bindings [--vhost <vhost>] [<exchange>]">>.
 
@@ -23,10 +23,11 @@ run(Arguments, #{vhost := VHost} = Options) ->
 
 output(Result, Options) ->
     Cell = fun(filter, #{<<"arguments">> := Json}) -> rabbit_json_text:plain(rabbit_json_fields:to_text(Json));
-              (Count, Row) when Count =:= matches; Count =:= errors -> maps:get(atom_to_binary(Count), Row);
+              (Count, Row) when Count =:= matches; Count =:= errors; Count =:= work_us ->
+                   maps:get(atom_to_binary(Count), Row);
               (Text, Row) -> rabbit_json_text:plain(maps:get(atom_to_binary(Text), Row))
            end,
-    Headings = [exchange, destination, status, matches, errors, filter],
+    Headings = [exchange, destination, status, matches, errors, filter, work_us],
     Columns = fun(Row) -> [{Heading, Cell(Heading, Row)} || Heading <- Headings] end,
     rabbit_json_cli:output(Result, Options, fun({ok, Rows}) -> {Rows, lists:map(Columns, Rows)} end).
 

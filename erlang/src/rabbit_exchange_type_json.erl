@@ -45,8 +45,8 @@ validate(X) -> rabbit_json_arguments:validate_exchange(X).
 
 -spec validate_binding(exchange(), rabbit_types:binding()) ->
           ok | {error, {binding_invalid, string(), [binary()]}}.
-validate_binding(X, #binding{args = Arguments}) ->
-    case rabbit_json_arguments:check_binding(X, Arguments) of
+validate_binding(X, Binding) ->
+    case rabbit_json_arguments:check_binding(X, Binding) of
         ok -> ok;
         %% Anything but short ASCII through "~s" can close the client's whole connection.
         {error, Brief, _Details} -> {error, {binding_invalid, "~s", [Brief]}}

@@ -13,33 +13,37 @@
 
 -type name() :: rabbit_exchange:name().
 -type which() :: binary() | all.
--type row() :: {rabbit_json_nif:status(), non_neg_integer(), non_neg_integer(), binary() | nil}.
+-type counts() :: {Matches :: non_neg_integer(), Errors :: non_neg_integer(), WorkUs :: non_neg_integer()}.
+-type row() :: {rabbit_json_nif:status(), counts(), Refusal :: binary() | nil}.
 
-%% Each binding with its status, and its counts summed over the running nodes.
+%% Each binding with its status, and its counts summed over the running nodes. The costliest is first.
 -spec list(rabbit_types:vhost(), which()) -> {ok, [map()]} | {error, binary()}.
 list(VHost, Which) ->
     with_names(VHost, Which, fun(Names) ->
-        Add = fun(_Binding, {Status, Matches, Errors, Refusal}, {_, MoreMatches, MoreErrors, _}) ->
-                      {Status, Matches + MoreMatches, Errors + MoreErrors, Refusal}
+        Add = fun(_Binding, {Status, {Matches, Errors, Work}, Refusal}, {_, {MoreMatches, MoreErrors, MoreWork}, _}) ->
+                      {Status, {Matches + MoreMatches, Errors + MoreErrors, Work + MoreWork}, Refusal}
               end,
         Sums = lists:foldl(fun(Rows, Sum) -> maps:merge_with(Add, Sum, Rows) end,
                            #{}, [Rows || {_Node, {ok, Rows}} <- on_each_node(local_rows, Names)]),
-        {ok, [(rabbit_json_fields:describe(Binding))#{
-               <<"exchange">> => rabbit_misc:utf8_safe(Source),
-               <<"status">> => atom_to_binary(Status),
-               <<"matches">> => Matches,
-               <<"errors">> => Errors,
-               <<"refusal">> => if Refusal =:= nil -> null; true -> Refusal end}
-              || {#binding{source = #resource{name = Source}} = Binding, {Status, Matches, Errors, Refusal}}
-                     <- lists:sort(maps:to_list(Sums))]}
+        Sorted = lists:sort([{-Work, Binding, Row} || {Binding, {_, {_, _, Work}, _} = Row} <- maps:to_list(Sums)]),
+        {ok, [describe(Binding, Row) || {_, Binding, Row} <- Sorted]}
     end).
+
+-spec describe(rabbit_types:binding(), row()) -> map().
+describe(#binding{source = #resource{name = Source}} = Binding, {Status, {Matches, Errors, Work}, Refusal}) ->
+    (rabbit_json_fields:describe(Binding))#{<<"exchange">> => rabbit_misc:utf8_safe(Source),
+                                            <<"status">> => atom_to_binary(Status),
+                                            <<"matches">> => Matches,
+                                            <<"errors">> => Errors,
+                                            <<"work_us">> => Work,
+                                            <<"refusal">> => if Refusal =:= nil -> null; true -> Refusal end}.
 
 -spec local_rows([name()]) -> #{rabbit_types:binding() => row()}.
 local_rows(Names) ->
-    maps:from_list([{Binding, {Status, Matches, Errors, Refusal}}
+    maps:from_list([{Binding, {Status, Counts, Refusal}}
                     || Name <- Names,
                        {ok, Handle, Bindings} <- [rabbit_json_inspect:contents(Name)],
-                       {Id, Status, Matches, Errors, Refusal} <- rabbit_json_job:list(Handle),
+                       {Id, Status, Counts, Refusal} <- rabbit_json_job:list(Handle),
                        {ok, Binding} <- [maps:find(Id, Bindings)]]).
 
 -spec resync(rabbit_types:vhost(), which()) -> ok | {error, binary()}.
@@ -57,7 +61,7 @@ check(VHost, Which) ->
 -spec local_problems([name()]) -> [binary()].
 local_problems(Names) ->
     Invalid = [{Name, Destination, Refusal}
-               || {#binding{source = Name, destination = Destination}, {invalid, _, _, Refusal}}
+               || {#binding{source = Name, destination = Destination}, {invalid, _, Refusal}}
                       <- maps:to_list(local_rows(Names))],
     Orphaned = [{Name, Destination, format("the custom filter ~0tp is not registered", [Filter])}
                 || Name <- Names,

@@ -33,13 +33,33 @@ has_audiences(Name, Arguments) ->
 refuse(Text) ->
     rabbit_misc:protocol_error(precondition_failed, "~s", [Text]).
 
-%% Has no side effects: Mnesia calls it inside a transaction, which it may repeat.
--spec check_binding(rabbit_types:exchange(), table()) -> ok | {error, Brief :: binary(), Details :: map()}.
-check_binding(X, Arguments) ->
-    case rabbit_json_job:check_binding(X, Arguments) of
+%% Mnesia calls it inside a transaction, which it may repeat.
+-spec check_binding(rabbit_types:exchange(), rabbit_types:binding()) ->
+          ok | {error, Brief :: binary(), Details :: map()}.
+check_binding(X, #binding{args = Arguments} = Binding) ->
+    MostMemory = case rabbit:is_booting() of
+                     %% A refusal would stop the import of definitions, and with it the boot.
+                     true -> infinity;
+                     false -> rabbit_json_limits:filter_memory()
+                 end,
+    case rabbit_json_job:check_binding(X, Arguments, MostMemory) of
         {ok, none} -> ok;
         {ok, Custom} -> check_custom(Custom);
-        {error, Brief, Details} -> {error, Brief, rabbit_json:decode(Details)}
+        {error, Brief, Details} -> {error, Brief, rabbit_json:decode(Details)};
+        full -> check_without_room(Binding, MostMemory)
+    end.
+
+%% Clients repeat their binds whenever they connect.
+-spec check_without_room(rabbit_types:binding(), pos_integer()) -> ok | {error, binary(), map()}.
+check_without_room(Binding, MostMemory) ->
+    case rabbit_json_store:has_binding(Binding) of
+        true ->
+            ok;
+        false ->
+            Brief = rabbit_json_text:format("the filters on this node take all the ~b bytes of "
+                                            "json_exchange.max_filter_memory; remove bindings, or raise it",
+                                            [MostMemory]),
+            {error, Brief, #{<<"cause">> => Brief}}
     end.
 
 -spec check_custom(rabbit_json_nif:custom()) -> ok | {error, binary(), map()}.
@@ -51,7 +71,7 @@ check_custom({Name, _} = Custom) ->
     Filter = ["the filter ", rabbit_json_text:ascii(Name, 40)],
     case {rabbit_json_custom:check(Custom), rabbit:is_booting()} of
         {ok, _} -> ok;
-        %% A refusal would stop the import of definitions, and with it the boot.
+        %% As above.
         {unregistered, true} -> ok;
         {unregistered, false} -> Refuse([Filter, " is not registered"], "enable its plugin on every node");
         {{error, Reason}, _} -> Refuse([Filter, " refused its args"], Reason)

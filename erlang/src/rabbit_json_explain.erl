@@ -5,40 +5,44 @@
 
 -export([explain/3, draft/3]).
 
+-type message() :: rabbit_json_message:t().
+-type bindings() :: #{rabbit_json_nif:id() => rabbit_types:binding()}.
+
 %% The explanation as JSON terms, and as text for a terminal.
--spec explain(rabbit_exchange:name(), rabbit_json_message:t(), Destination :: binary() | all) ->
+-spec explain(rabbit_exchange:name(), message(), Destination :: binary() | all) ->
           {ok, {map(), binary()}} | {error, binary()}.
 explain(Name, Message, Destination) ->
-    case rabbit_json_inspect:contents(Name) of
-        {ok, Handle, Bindings} -> explain(Handle, Bindings, Message, Destination);
-        {error, _} = Error -> Error
+    case {rabbit_json_inspect:exchange(Name), rabbit_json_inspect:contents(Name)} of
+        {{ok, X}, {ok, Handle, Bindings}} -> explain(X, Handle, Bindings, Message, Destination);
+        {{ok, _}, Error} -> Error;
+        {Error, _} -> Error
     end.
 
 %% The same for one binding that does not exist yet, or why it would be refused.
--spec draft(rabbit_types:exchange(), rabbit_json_message:t(), #{binary() => term()}) -> map().
+-spec draft(rabbit_types:exchange(), message(), #{binary() => term()}) -> map().
 draft(#exchange{name = Name} = X, Message, Json) ->
-    Arguments = rabbit_json_fields:to_table(Json),
-    case rabbit_json_arguments:check_binding(X, Arguments) of
+    Nameless = rabbit_misc:r(Name, queue, <<>>),
+    Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = rabbit_json_fields:to_table(Json)},
+    case rabbit_json_arguments:check_binding(X, Binding) of
         ok ->
-            Nameless = rabbit_misc:r(Name, queue, <<>>),
-            Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = Arguments},
             Handle = rabbit_json_mirror:private(X, [Binding]),
-            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(Handle, #{}, Message, all),
+            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(X, Handle, #{}, Message, all),
             ok = rabbit_json_job:close(Handle),
             Row;
         {error, _Brief, Details} ->
             #{<<"refusal">> => Details}
     end.
 
--spec explain(#handle{}, #{rabbit_json_nif:id() => rabbit_types:binding()}, rabbit_json_message:t(), binary() | all) ->
+-spec explain(rabbit_types:exchange(), #handle{}, bindings(), message(), binary() | all) ->
           {ok, {map(), binary()}} | {error, binary()}.
-explain(Handle, Bindings, Message, Destination) ->
-    case rabbit_json_job:explain(Handle, Message, Destination, custom_verdicts(Handle, Message)) of
+explain(X, Handle, Bindings, Message, Destination) ->
+    Limit = rabbit_json_limits:work(X),
+    case rabbit_json_job:explain(Handle, Limit, Message, Destination, custom_verdicts(Handle, Limit, Message)) of
         {Json, Text} -> {ok, {with_bindings(Json, Bindings), Text}};
         closed -> {error, <<"the exchange was deleted or rebuilt meanwhile">>}
     end.
 
--spec with_bindings(binary(), #{rabbit_json_nif:id() => rabbit_types:binding()}) -> map().
+-spec with_bindings(binary(), bindings()) -> map().
 with_bindings(Json, Bindings) ->
     #{<<"bindings">> := Rows} = Explanation = rabbit_json:decode(Json),
     Describe = fun(Row) ->
@@ -50,9 +54,9 @@ with_bindings(Json, Bindings) ->
                end,
     Explanation#{<<"bindings">> := lists:map(Describe, Rows)}.
 
--spec custom_verdicts(#handle{}, rabbit_json_message:t()) -> [{rabbit_json_nif:id(), boolean() | failed}].
-custom_verdicts(#handle{name = Name} = Handle, Message) ->
-    Notes = case rabbit_json_job:rehearse(Handle, Message) of
+-spec custom_verdicts(#handle{}, rabbit_json_limits:work(), message()) -> [{rabbit_json_nif:id(), boolean() | failed}].
+custom_verdicts(#handle{name = Name} = Handle, Limit, Message) ->
+    Notes = case rabbit_json_job:rehearse(Handle, Limit, Message) of
                 {_Destinations, Found} -> Found;
                 closed -> []
             end,

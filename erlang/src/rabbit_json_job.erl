@@ -5,14 +5,15 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([check_exchange/2, check_binding/2, update/3, close/1, list/1]).
--export([route/2, rehearse/2, explain/4, diagnose/2]).
+-export([check_exchange/2, check_binding/3, forget_pending/0, update/3, close/1, list/1]).
+-export([route/3, rehearse/3, explain/5, diagnose/2]).
 
 %% A message that is routed within this time is delivered even if its publisher has gone.
 -define(PATIENCE_MS, 1000).
 
 -type arguments() :: rabbit_framing:amqp_table().
 -type message() :: rabbit_json_message:t().
+-type work_limit() :: rabbit_json_limits:work().
 -type id() :: rabbit_json_nif:id().
 %% Printable ASCII that fits an AMQP error, and the same in parts, as JSON.
 -type refusal() :: {error, Brief :: binary(), Details :: binary()}.
@@ -22,9 +23,19 @@
 check_exchange(Name, Arguments) ->
     run(Name, {check_exchange, Arguments}).
 
--spec check_binding(rabbit_types:exchange(), arguments()) -> {ok, rabbit_json_nif:custom() | none} | refusal().
-check_binding(#exchange{name = Name, arguments = OfExchange}, Arguments) ->
-    run(Name, {check_binding, Arguments, OfExchange}).
+%% `full': the node's filters take `MostMemory' already, and nothing was compiled.
+-spec check_binding(rabbit_types:exchange(), arguments(), MostMemory :: pos_integer() | infinity) ->
+          {ok, rabbit_json_nif:custom() | none} | refusal() | full.
+check_binding(#exchange{name = Name, arguments = OfExchange}, Arguments, MostMemory) ->
+    run(Name, {check_binding, Arguments, OfExchange, MostMemory}).
+
+%% Frees the filters that were checked a while ago, and never bound. It is no exchange's work.
+-spec forget_pending() -> ok.
+forget_pending() ->
+    case rabbit_json_nif:has_pending() of
+        true -> run(rabbit_misc:r(<<>>, exchange, <<>>), {forget, stale}, ok);
+        false -> ok
+    end.
 
 %% Publishers see all the changes at once.
 -spec update(#handle{}, Bind :: [{id(), queue | exchange, binary(), arguments()}], Unbind :: [id()]) ->
@@ -37,29 +48,31 @@ update(#handle{name = Name, router = Router}, Bind, Unbind) ->
 close(#handle{name = Name, router = Router}) ->
     run(Name, {close, Router}).
 
--spec list(#handle{}) -> [{id(), rabbit_json_nif:status(), Matches :: N, Errors :: N, Refusal :: binary() | nil}]
+-spec list(#handle{}) ->
+          [{id(), rabbit_json_nif:status(), {Matches :: N, Errors :: N, WorkUs :: N}, Refusal :: binary() | nil}]
               when N :: non_neg_integer().
 list(#handle{name = Name, router = Router}) ->
     run(Name, {list, Router}, []).
 
 %% `{abandoned, Reason}': the caller's client is gone, and the caller should exit with that reason.
--spec route(#handle{}, message()) -> rabbit_json_nif:routed() | closed | {abandoned, term()}.
-route(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, Message) ->
+-spec route(#handle{}, work_limit(), message()) -> rabbit_json_nif:routed() | closed | {abandoned, term()}.
+route(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, WorkLimit, Message) ->
     Reference = make_ref(),
-    ok = rabbit_json_nif:start(Reference, Name, {route, Router, VHost, Message}),
+    ok = rabbit_json_nif:start(Reference, Name, {route, Router, VHost, WorkLimit, Message}),
     receive {Reference, Reply} -> answer(Reply, closed)
     after ?PATIENCE_MS -> await_while_connected(Reference)
     end.
 
 %% Routes, but moves no counter.
--spec rehearse(#handle{}, message()) -> rabbit_json_nif:routed() | closed.
-rehearse(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, Message) ->
-    run(Name, {rehearse, Router, VHost, Message}, closed).
+-spec rehearse(#handle{}, work_limit(), message()) -> rabbit_json_nif:routed() | closed.
+rehearse(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, WorkLimit, Message) ->
+    run(Name, {rehearse, Router, VHost, WorkLimit, Message}, closed).
 
--spec explain(#handle{}, message(), Destination :: binary() | all, Custom :: [{id(), boolean() | failed}]) ->
+-spec explain(#handle{}, work_limit(), message(), Destination :: binary() | all,
+              Custom :: [{id(), boolean() | failed}]) ->
           {Json :: binary(), Text :: binary()} | closed.
-explain(#handle{name = Name, router = Router}, Message, Destination, Custom) ->
-    run(Name, {explain, Router, Message, Destination, Custom}, closed).
+explain(#handle{name = Name, router = Router}, WorkLimit, Message, Destination, Custom) ->
+    run(Name, {explain, Router, WorkLimit, Message, Destination, Custom}, closed).
 
 %% Why the body is unreadable.
 -spec diagnose(#handle{}, message()) -> binary().

@@ -6,11 +6,11 @@
 -export_type([t/0, counter/0, topic/0]).
 
 -define(LOG_INTERVAL_MS, 10_000).
--define(SLOTS, 13).
+-define(SLOTS, 14).
 
 -opaque t() :: atomics:atomics_ref().
 -type counter() :: routed | unmatched | unreadable | filter_errors | bad_audiences | crashes | dirty_calls | resyncs.
--type topic() :: unreadable | limit | bad_audience | custom | crash.
+-type topic() :: unreadable | limit | bad_audience | custom | crash | costly.
 
 -spec slot(counter() | {logged, topic()}) -> 1..?SLOTS.
 slot(routed) -> 1;
@@ -25,7 +25,8 @@ slot({logged, unreadable}) -> 9;
 slot({logged, limit}) -> 10;
 slot({logged, bad_audience}) -> 11;
 slot({logged, custom}) -> 12;
-slot({logged, crash}) -> 13.
+slot({logged, crash}) -> 13;
+slot({logged, costly}) -> 14.
 
 -spec new() -> t().
 new() -> atomics:new(?SLOTS, []).

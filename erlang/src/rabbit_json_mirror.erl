@@ -39,13 +39,9 @@ private(X, Bindings) ->
 
 -spec empty(rabbit_types:exchange()) -> #handle{}.
 empty(#exchange{name = Name, arguments = Arguments}) ->
-    Router = rabbit_json_nif:new(rabbit_json_job:check_exchange(Name, Arguments) =:= {ok, true}, max_body_size()),
+    Audiences = rabbit_json_job:check_exchange(Name, Arguments) =:= {ok, true},
+    Router = rabbit_json_nif:new(Audiences, rabbit_json_limits:body_size()),
     #handle{name = Name, router = Router, metrics = rabbit_json_metrics:new(), owner = self()}.
-
--spec max_body_size() -> pos_integer().
-max_body_size() ->
-    {ok, OfBroker} = application:get_env(rabbit, max_message_size),
-    application:get_env(?APP, max_body_size, OfBroker).
 
 %% Removes whatever router the exchange has, even one that a dead owner left, and returns it.
 -spec discard(rabbit_exchange:name()) -> [#handle{}].

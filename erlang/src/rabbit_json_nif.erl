@@ -5,7 +5,7 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([load/1, is_loaded/0]).
--export([new/2, route/3, tally/2, languages/0, census/1, usage/0]).
+-export([new/2, route/4, tally/2, languages/0, census/1, usage/0, has_pending/0]).
 -export([start/3, set_turns/1, stop_jobs/0]).
 
 -export_type([router/0, id/0, custom/0, role/0, note/0, provisional/0, routed/0, status/0]).
@@ -25,6 +25,7 @@
 -type note() :: {custom | standby, provisional()}
               | {errors, pos_integer()}
               | {limit, destination(), Cause :: binary()}
+              | {costly, destination(), Milliseconds :: pos_integer()}
               | {bad_audience, Cause :: binary()}
               | unreadable.
 -type routed() :: {[destination()], [note()]}.
@@ -66,8 +67,8 @@ is_loaded() ->
 new(_Audiences, _MaxBodySize) -> erlang:nif_error(not_loaded).
 
 %% `long': too much work for a scheduler.
--spec route(router(), rabbit_types:vhost(), message()) -> routed() | long | closed.
-route(_Router, _VHost, _Message) -> erlang:nif_error(not_loaded).
+-spec route(router(), rabbit_types:vhost(), rabbit_json_limits:work(), message()) -> routed() | long | closed.
+route(_Router, _VHost, _WorkLimit, _Message) -> erlang:nif_error(not_loaded).
 
 -spec tally(reference(), Failed :: boolean()) -> ok.
 tally(_Binding, _Failed) -> erlang:nif_error(not_loaded).
@@ -79,8 +80,12 @@ languages() -> erlang:nif_error(not_loaded).
 -spec census(router()) -> {Indexed :: N, Scanned :: N, Invalid :: N, Bytes :: N} when N :: non_neg_integer().
 census(_Router) -> erlang:nif_error(not_loaded).
 
--spec usage() -> {Jobs :: N, ReservedBytes :: N} when N :: non_neg_integer().
+-spec usage() -> {Jobs :: N, ReservedBytes :: N, FilterBytes :: N, Compiled :: N} when N :: non_neg_integer().
 usage() -> erlang:nif_error(not_loaded).
+
+%% Whether any filter that was checked is still kept for a router to take.
+-spec has_pending() -> boolean().
+has_pending() -> erlang:nif_error(not_loaded).
 
 %% The caller is later sent `{Reference, {ok, Answer} | {error, Reason} | cancelled}'.
 -spec start(reference(), ChargedTo :: rabbit_exchange:name(), Request :: tuple()) -> ok.

@@ -22,6 +22,12 @@ record({errors, Count}, #handle{metrics = Metrics}, _Message) ->
     rabbit_json_metrics:add(Metrics, filter_errors, Count);
 record({limit, Destination, Cause}, Handle, Message) ->
     warn(Handle, limit, Message, fun() -> unjudged(Destination, Cause) end);
+record({costly, Destination, Milliseconds}, Handle, Message) ->
+    warn(Handle, costly, Message,
+         fun() ->
+                 ["a binding of ", rabbit_json_text:name(Destination), " is costly: ", integer_to_list(Milliseconds),
+                  " ms of work for one message, which the policy json-work-limit can cap"]
+         end);
 record({bad_audience, Cause}, #handle{metrics = Metrics} = Handle, Message) ->
     ok = rabbit_json_metrics:add(Metrics, bad_audiences, 1),
     warn(Handle, bad_audience, Message, fun() -> ["the audience matches nobody: ", Cause] end);

@@ -15,6 +15,7 @@ start() ->
             ok = rabbit_json_nif:set_turns(max(1, erlang:system_info(schedulers_online) div 2)),
             ok = rabbit_sup:start_restartable_child(rabbit_json_sup),
             ok = rabbit_registry:register(exchange, atom_to_binary(?TYPE), rabbit_exchange_type_json),
+            ok = rabbit_json_limits:register(),
             %% From 3.13 the first publisher caches the route function here for the whole node.
             %% It could be a channel that still remembers the type as missing.
             persistent_term:put(?TYPE, {fun rabbit_exchange_type_json:route/3, 3});
@@ -26,6 +27,7 @@ start() ->
 -spec stop() -> ok.
 stop() ->
     ok = rabbit_registry:unregister(exchange, atom_to_binary(?TYPE)),
+    ok = rabbit_json_limits:unregister(),
     _ = persistent_term:erase(?TYPE),
     Handles = rabbit_json_handles:all(),
     _ = rabbit_sup:stop_child(rabbit_json_sup_sup),

@@ -20,7 +20,9 @@
 %% In the order of `rabbit_json_nif:usage/0'.
 -define(OF_NODE,
         [{gauge, "jobs", "Jobs that run or wait"},
-         {gauge, "job_memory_bytes", "Memory that large jobs have reserved"}]).
+         {gauge, "job_memory_bytes", "Memory that large jobs have reserved"},
+         {gauge, "filter_memory_bytes", "Estimated memory of all filters and indexes"},
+         {counter, "filters_compiled_total", "Times that a filter was compiled"}]).
 
 %% Repeated, since Prometheus may be enabled at any time.
 -spec register() -> ok.
@@ -57,4 +59,6 @@ collect_mf(_Registry, Emit) ->
                [{Labels, Bytes} || {Labels, _, {_, _, _, Bytes}} <- Exchanges]),
     _ = [Family(Name, Help, Type, [Value])
          || {{Type, Name, Help}, Value} <- lists:zip(?OF_NODE, tuple_to_list(rabbit_json_nif:usage()))],
+    _ = Family("filter_memory_limit_bytes", "Filter memory past which new binds are refused", gauge,
+               [rabbit_json_limits:filter_memory()]),
     ok.

@@ -20,7 +20,7 @@ route(#exchange{name = Name} = X, Container) ->
 
 -spec route_by(#handle{}, rabbit_types:exchange(), term()) -> [destination()].
 route_by(#handle{metrics = Metrics} = Handle, X, Container) ->
-    case try match(Handle, rabbit_json_message:from_broker(Container))
+    case try match(Handle, rabbit_json_limits:work(X), rabbit_json_message:from_broker(Container))
          catch Class:Reason:Stack -> crashed(Handle, Container, rabbit_json_log:crash(Class, Reason, Stack))
          end of
         closed ->
@@ -69,12 +69,12 @@ private_router(#exchange{name = Name} = X) ->
             Handle
     end.
 
--spec match(#handle{}, message()) -> [destination()] | closed | {abandoned, term()}.
-match(#handle{name = #resource{virtual_host = VHost}, router = Router, metrics = Metrics} = Handle, Message) ->
-    Answer = case rabbit_json_nif:route(Router, VHost, Message) of
+-spec match(#handle{}, rabbit_json_limits:work(), message()) -> [destination()] | closed | {abandoned, term()}.
+match(#handle{name = #resource{virtual_host = VHost}, router = Router, metrics = Metrics} = Handle, Limit, Message) ->
+    Answer = case rabbit_json_nif:route(Router, VHost, Limit, Message) of
                  long ->
                      ok = rabbit_json_metrics:add(Metrics, dirty_calls, 1),
-                     rabbit_json_job:route(Handle, Message);
+                     rabbit_json_job:route(Handle, Limit, Message);
                  AtOnce ->
                      AtOnce
              end,

@@ -40,6 +40,7 @@ handle_info(tick, #state{due = Due, sweep = Sweep} = State) ->
     _ = [catch rabbit_json_sup:owner(Name)
          || #handle{name = Name, owner = Owner} <- rabbit_json_handles:all(), not is_process_alive(Owner)],
     ok = rabbit_json_prometheus:register(),
+    ok = rabbit_json_job:forget_pending(),
     case Sweep =:= undefined andalso now_ms() >= Due andalso rabbit:is_running() of
         true -> {noreply, #state{due = now_ms() + ?SWEEP_MS, sweep = spawn_link(fun sweep/0)}};
         false -> {noreply, State}

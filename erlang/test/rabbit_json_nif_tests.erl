@@ -15,10 +15,10 @@ router(Arguments) ->
     Handle.
 
 route(#handle{router = Router}, Message) ->
-    rabbit_json_nif:route(Router, <<"/">>, Message).
+    rabbit_json_nif:route(Router, <<"/">>, undefined, Message).
 
 check(Arguments) ->
-    rabbit_json_job:check_binding(#exchange{name = ?EXCHANGE, arguments = []}, Arguments).
+    rabbit_json_job:check_binding(#exchange{name = ?EXCHANGE, arguments = []}, Arguments, infinity).
 
 where(Filter) ->
     [{<<"x-json-filters">>, longstr, Filter}].
@@ -66,8 +66,8 @@ large_work_is_left_to_a_job_test() ->
     Router = router(where(<<"{\"a\":1}">>)),
     Message = {[<<"{\"a\":1}">>, binary:copy(<<" ">>, 1_000_000)], #'P_basic'{}, <<>>},
     ?assertEqual(long, route(Router, Message)),
-    ?assertEqual({[?QUEUE], []}, rabbit_json_job:route(Router, Message)),
-    ?assertEqual([{1, indexed, 1, 0, nil}], rabbit_json_job:list(Router)).
+    ?assertEqual({[?QUEUE], []}, rabbit_json_job:route(Router, undefined, Message)),
+    ?assertMatch([{1, indexed, {1, 0, _}, nil}], rabbit_json_job:list(Router)).
 
 a_closed_router_never_looks_empty_test() ->
     Router = router(where(<<"[]">>)),
@@ -97,7 +97,7 @@ slow_router() ->
 
 %% Starts ten publishers, and returns once their jobs are there.
 publishers(Handle) ->
-    Publish = fun() -> exit(rabbit_json_job:route(Handle, {[<<"1">>], #'P_basic'{}, <<>>})) end,
+    Publish = fun() -> exit(rabbit_json_job:route(Handle, undefined, {[<<"1">>], #'P_basic'{}, <<>>})) end,
     Publishers = [spawn_monitor(Publish) || _ <- lists:seq(1, 10)],
     await_jobs(10),
     Publishers.

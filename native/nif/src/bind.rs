@@ -2,7 +2,7 @@
 
 use crate::amqp::with_arguments;
 use crate::job::{Answer, Job, WORKERS};
-use crate::{Payload, RouterResource, atoms};
+use crate::{Payload, RouterResource, atoms, pending};
 use json_filter::{Host, Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -27,10 +27,14 @@ pub fn check_exchange<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
     })
 }
 
-pub fn check_binding<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+pub fn check_binding<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let env = request.get_env();
-    let (_, arguments, of_exchange): (Atom, Term, Term) = request.decode()?;
-    Ok(match compile(arguments, with_arguments(of_exchange, has_audiences) == Ok(true)) {
+    let (_, arguments, of_exchange, most_memory): (Atom, Term, Term, Term) = request.decode()?;
+    if most_memory.decode().is_ok_and(|most: usize| pending::memory() >= most) {
+        return Ok(atoms::full().encode(env));
+    }
+    let compiled = compile(arguments, with_arguments(of_exchange, has_audiences) == Ok(true));
+    Ok(match compiled.inspect(|accepted| pending::add(job.lane, accepted.filter.clone())) {
         Ok(Subscription { custom: Some(custom), .. }) => {
             (atoms::ok(), (custom.name, custom.args)).encode(env)
         }
@@ -60,6 +64,8 @@ pub fn update<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let compiled =
         binds.iter().map(|(.., arguments)| job.give_way().map(|()| compile(*arguments, audiences)));
     let compiled: Vec<_> = compiled.collect::<Result<_, _>>()?;
+    let filters: Vec<_> =
+        compiled.iter().flatten().map(|accepted| accepted.filter.clone()).collect();
     let mut roles = Vec::new();
     resource.router.update(|batch| {
         for ((id, kind, name, _), subscription) in binds.into_iter().zip(compiled) {
@@ -69,7 +75,18 @@ pub fn update<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
         }
         unbinds.into_iter().for_each(|id| batch.unbind(id));
     });
+    filters.into_iter().for_each(|filter| pending::remove(job.lane, filter));
     Ok(roles.encode(env))
+}
+
+pub fn forget<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+    pending::remove_stale();
+    Ok(atoms::ok().encode(request.get_env()))
+}
+
+#[rustler::nif]
+fn has_pending() -> bool {
+    !pending::is_empty()
 }
 
 fn role<'a>(env: Env<'a>, subscription: &Result<Subscription, Refusal>) -> Option<Term<'a>> {

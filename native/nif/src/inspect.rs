@@ -2,8 +2,8 @@
 
 use crate::amqp::AmqpMessage;
 use crate::job::{Answer, Job, WORKERS};
-use crate::{RouterResource, atoms};
-use json_filter::{Language, Question, Status};
+use crate::{RouterResource, atoms, pending};
+use json_filter::{Budget, Language, Question, Status, filters_compiled};
 use rustler::{Atom, Encoder, Term};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -32,8 +32,7 @@ pub fn list<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
         (
             one.binding.id,
             status,
-            payload.matches.load(Relaxed),
-            payload.errors.load(Relaxed),
+            (payload.matches.load(Relaxed), payload.errors.load(Relaxed), one.work() / 1000),
             refusal,
         )
     });
@@ -42,9 +41,10 @@ pub fn list<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
 
 pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     type Verdicts<'a> = Vec<(u64, Term<'a>)>;
-    let (_, resource, message, destination, custom): (
+    let (_, resource, policy, message, destination, custom): (
         Atom,
         &RouterResource,
+        Term,
         AmqpMessage,
         Term,
         Verdicts,
@@ -55,19 +55,22 @@ pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
         ..Question::default()
     };
     let explanation =
-        resource.router.explain_within(&message, &question, job.budget(resource.limits()))?;
+        resource.router.explain_within(&message, &question, job.budget(resource.limits(policy)))?;
     Ok((serde_json::json!(explanation).to_string(), explanation.to_string())
         .encode(request.get_env()))
 }
 
 pub fn diagnose<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let (_, resource, message): (Atom, &RouterResource, AmqpMessage) = request.decode()?;
-    let cause = json_filter::diagnose_within(&message, job.budget(resource.limits()))?;
+    let cause = json_filter::diagnose_within(
+        &message,
+        job.budget(Budget { max_body_size: resource.max_body_size, ..Budget::default() }),
+    )?;
     Ok(cause.map(|cause| cause.to_string()).unwrap_or_default().encode(request.get_env()))
 }
 
 #[rustler::nif]
-fn usage() -> (usize, usize) {
+fn usage() -> (usize, usize, usize, u64) {
     let workers = WORKERS.census();
-    (workers.jobs, workers.reserved_bytes)
+    (workers.jobs, workers.reserved_bytes, pending::memory(), filters_compiled())
 }

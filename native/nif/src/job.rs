@@ -1,6 +1,6 @@
 //! Runs a request on a worker, and sends the answer to the caller, who waits for it in Erlang.
 
-use crate::{RouterResource, atoms, bind, inspect, route};
+use crate::{RouterResource, atoms, bind, inspect, pending, route};
 use json_exchange_workers::{JobId, Kind, Lane, Turn, Workers};
 use json_filter::{Budget, Host, Pause};
 use rustler::types::tuple::get_tuple;
@@ -86,6 +86,7 @@ fn handler(tag: Atom) -> Option<(Kind, Handler)> {
         (atoms::check_binding(), Kind::Check, bind::check_binding),
         (atoms::update(), Kind::Update, bind::update),
         (atoms::close(), Kind::Update, bind::close),
+        (atoms::forget(), Kind::Update, bind::forget),
         (atoms::list(), Kind::Update, inspect::list),
     ];
     handlers.into_iter().find(|known| known.0 == tag).map(|(_, kind, handler)| (kind, handler))
@@ -142,5 +143,6 @@ fn set_turns(turns: usize) -> Atom {
 #[rustler::nif(schedule = "DirtyIo")]
 fn stop_jobs() -> Atom {
     WORKERS.stop();
+    pending::clear();
     atoms::ok()
 }

@@ -5,10 +5,12 @@ mod amqp;
 mod bind;
 mod inspect;
 mod job;
+mod pending;
 mod route;
 
+use json_filter::limits::BINDING_WORK;
 use json_filter::{Binding, Budget, Router};
-use rustler::{Resource, resource_impl};
+use rustler::{Resource, Term, resource_impl};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -16,11 +18,13 @@ use std::sync::atomic::AtomicU64;
 mod atoms {
     rustler::atoms! {
         array, bad_audience, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
-        custom, decimal, diagnose, error, errors, exchange, explain, indexed, invalid, limit, list,
-        long, nif_panicked, none, ok, queue, rehearse, resource, route, scanned, standby, table,
-        unreadable, update,
+        costly, custom, decimal, diagnose, error, errors, exchange, explain, forget, full, indexed, invalid,
+        limit, list, long, nif_panicked, none, ok, queue, rehearse, resource, route, scanned, standby,
+        table, unreadable, update,
     }
 }
+
+const UNITS_PER_MS: u64 = 1_000_000;
 
 /// What the broker needs of a binding besides the name of its destination.
 #[derive(Default)]
@@ -50,8 +54,12 @@ struct RouterResource {
 }
 
 impl RouterResource {
-    fn limits(&self) -> Budget<'static> {
-        Budget { max_body_size: self.max_body_size, ..Budget::default() }
+    /// `policy` is the exchange's limit of work in milliseconds, or `undefined`.
+    fn limits(&self, policy: Term<'_>) -> Budget<'static> {
+        let work_limit = policy
+            .decode()
+            .map_or(BINDING_WORK, |ms: u64| ms.saturating_mul(UNITS_PER_MS).min(BINDING_WORK));
+        Budget { work_limit, max_body_size: self.max_body_size, ..Budget::default() }
     }
 }
 

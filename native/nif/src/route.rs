@@ -3,7 +3,7 @@
 use crate::amqp::AmqpMessage;
 use crate::bind::REFUSAL_BYTES;
 use crate::job::{Answer, Job};
-use crate::{BindingResource, Payload, RouterResource, atoms};
+use crate::{BindingResource, Payload, RouterResource, UNITS_PER_MS, atoms};
 use json_filter::{Binding, Budget, Pause, Routing, Trouble};
 use rustler::types::tuple::make_tuple;
 use rustler::{Atom, Encoder, Env, NewBinary, ResourceArc, Term};
@@ -14,15 +14,18 @@ use std::sync::atomic::Ordering::Relaxed;
 /// worst input, so this stays under the millisecond that a NIF may take.
 const SLICE: u64 = 500_000;
 const UNITS_PER_PERCENT: u64 = 10_000;
+/// A binding that takes this much for one message is named in the log.
+const COSTLY: u64 = 5 * UNITS_PER_MS;
 
 #[rustler::nif]
 fn route<'a>(
     env: Env<'a>,
     resource: &'a RouterResource,
     vhost: Term<'a>,
+    policy: Term<'a>,
     message: AmqpMessage<'a>,
 ) -> Term<'a> {
-    let budget = Budget { slice: SLICE, ..resource.limits() };
+    let budget = Budget { slice: SLICE, ..resource.limits(policy) };
     let routed = Call { env, vhost, count: true }.route(resource, &message, budget);
     let (answer, work) = routed.unwrap_or_else(|_| (atoms::long().encode(env), SLICE));
     if work >= UNITS_PER_PERCENT {
@@ -32,10 +35,10 @@ fn route<'a>(
 }
 
 pub fn route_at_length<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
-    let (tag, resource, vhost, message): (Atom, &RouterResource, _, AmqpMessage) =
+    let (tag, resource, vhost, policy, message): (Atom, &RouterResource, _, _, AmqpMessage) =
         request.decode()?;
     let call = Call { env: request.get_env(), vhost, count: tag == atoms::route() };
-    Ok(call.route(resource, &message, job.budget(resource.limits()))?.0)
+    Ok(call.route(resource, &message, job.budget(resource.limits(policy)))?.0)
 }
 
 #[rustler::nif]
@@ -96,6 +99,14 @@ impl<'a> Call<'a> {
             }
             Trouble::Error => None,
         }));
+        if self.count {
+            routing.count_work();
+        }
+        if let Some((binding, units @ COSTLY..)) = routing.costliest() {
+            notes.push(
+                (atoms::costly(), self.destination(binding), units / UNITS_PER_MS).encode(env),
+            );
+        }
         notes.extend(routing.unreadable.then(|| atoms::unreadable().encode(env)));
         notes.extend(
             routing
