@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 /// Some steps, such as a parse, cannot be interrupted. A vhost that is this far behind all those
 /// that run gets one extra turn, and does not wait for such a step to end.
-const LEAD: Duration = Duration::from_millis(20);
+pub const LEAD: Duration = Duration::from_millis(20);
 /// The jobs of one kind that a vhost may have started, each of which has a thread.
 const THREADS_OF_VHOST: usize = 64;
 
@@ -142,6 +142,15 @@ impl Schedule {
         };
         self.running.push(Running { job, lane, since: now });
         Some(job)
+    }
+
+    /// Whether time alone can earn a vhost the extra turn, so that [`Schedule::next`] has to be
+    /// asked again although nothing happens.
+    pub fn needs_clock(&self) -> bool {
+        let runs = |vhost: u64| self.running.iter().any(|running| running.lane.vhost == vhost);
+        let waits =
+            |(name, vhost): (&u64, &Vhost)| !runs(*name) && vhost.next_lane(self.turns).is_some();
+        self.running.len() == self.turns && self.vhosts.iter().any(waits)
     }
 
     /// Takes back the job's turn, if it has one.

@@ -2,7 +2,7 @@
 
 use crate::JobId;
 use crate::memory::Ledger;
-use crate::schedule::{Lane, Schedule};
+use crate::schedule::{LEAD, Lane, Schedule};
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -52,6 +52,8 @@ struct State {
     starting: VecDeque<JobId>,
     threads: Vec<JoinHandle<()>>,
     idle_threads: usize,
+    /// Whether an idle thread is going to look at the schedule again soon.
+    has_timekeeper: bool,
     is_stopping: bool,
 }
 
@@ -81,6 +83,7 @@ impl Workers {
             starting: VecDeque::new(),
             threads: Vec::new(),
             idle_threads: 0,
+            has_timekeeper: false,
             is_stopping: false,
         };
         Self(Arc::new(Shared { state: Mutex::new(state), wake: Condvar::new() }))
@@ -169,7 +172,11 @@ impl Workers {
                 job.wake.notify_one();
             }
         }
-        while state.starting.len() > state.idle_threads {
+        let needs_clock = !state.is_stopping && state.schedule.needs_clock();
+        if needs_clock && !state.has_timekeeper {
+            self.0.wake.notify_one();
+        }
+        while state.starting.len() + usize::from(needs_clock) > state.idle_threads {
             let workers = self.clone();
             let builder = std::thread::Builder::new().name("json_exchange".into());
             // If the system has no thread to give, the job waits for one of ours or for the next try.
@@ -180,18 +187,31 @@ impl Workers {
         }
     }
 
+    /// Returns when there is a job to start, or when the thread should end.
+    fn idle<'s>(&self, mut state: MutexGuard<'s, State>) -> MutexGuard<'s, State> {
+        let end = Instant::now() + LINGER;
+        while state.starting.is_empty() && !state.is_stopping {
+            let keeps_time = !state.has_timekeeper && state.schedule.needs_clock();
+            let left = end.checked_duration_since(Instant::now());
+            let Some(time) = keeps_time.then_some(LEAD).or(left) else { break };
+            state.has_timekeeper |= keeps_time;
+            state = self.0.wake.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner).0;
+            if keeps_time {
+                self.dispatch(&mut state);
+                state.has_timekeeper = false;
+            }
+        }
+        state
+    }
+
     fn serve(&self) {
         let mut state = self.state();
         loop {
-            let is_idle = |state: &mut State| state.starting.is_empty() && !state.is_stopping;
-            state = self
-                .0
-                .wake
-                .wait_timeout_while(state, LINGER, is_idle)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            state = self.idle(state);
             state.idle_threads -= 1;
             let Some(id) = state.starting.pop_front() else { return };
+            // This one may have been keeping the time.
+            self.dispatch(&mut state);
             let work = state.job(id).work.take();
             drop(state);
             let turn = Turn { workers: self.clone(), job: id };

@@ -100,3 +100,20 @@ fn a_panic_gives_back_the_turn_and_the_memory() {
     expect(&endless(&workers, lane(1, 1), 500).1, &["started", "admitted"]);
     workers.stop();
 }
+
+#[test]
+fn a_step_that_does_not_end_holds_up_no_other_vhost_however_little_it_has_run() {
+    let (workers, (tell, events)) = (Workers::new(1, 100), channel());
+    let ((release, released), (step, stepped)) = (channel::<()>(), channel::<()>());
+    // The first vhost starts ahead. The second takes over, and is then in its endless step.
+    workers.submit(lane(1, 1), 1, move |_| _ = stepped.recv());
+    let started = tell.clone();
+    workers.submit(lane(2, 2), 2, move |_| {
+        started.send("stuck").unwrap();
+        _ = released.recv();
+    });
+    workers.submit(lane(3, 3), 3, move |_| tell.send("done").unwrap());
+    drop(step);
+    expect(&events, &["stuck", "done"]);
+    drop(release);
+}
