@@ -83,13 +83,16 @@ impl<'m> Workspace<'m> {
 
     /// Bytes as text; a stray one becomes U+FFFD.
     pub fn text(self, bytes: &'m [u8]) -> &'m str {
-        self.keep_text(String::from_utf8_lossy(bytes))
-    }
-
-    pub(crate) fn keep_text(self, text: Cow<'m, str>) -> &'m str {
-        match text {
+        match String::from_utf8_lossy(bytes) {
             Cow::Borrowed(text) => text,
             Cow::Owned(text) => self.arena.alloc_str(&text),
+        }
+    }
+
+    pub(crate) fn keep_bytes(self, bytes: Cow<'m, [u8]>) -> &'m [u8] {
+        match bytes {
+            Cow::Borrowed(bytes) => bytes,
+            Cow::Owned(bytes) => self.keep(&bytes),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Each limit just under and just over, on a stack as small as a dirty scheduler's.
+//! Each limit just under and just over, on a stack smaller than any scheduler's.
 
 use crate::formats::gzip;
 use crate::support::*;

@@ -142,6 +142,7 @@ impl Probe {
         let meter = lookup.meter;
         if let [(cast, inner), rest @ ..] = casts {
             return cast.any(field, path.spreads(), lookup, &mut |value, lookup| {
+                meter.charge(price::NODE)?;
                 self.gather(&inner.reach(value, lookup)?, inner, rest, lookup, visit)
             });
         }

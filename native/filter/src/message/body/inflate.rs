@@ -4,6 +4,7 @@ use super::BodyError;
 use crate::message::Workspace;
 use crate::meter::price;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use std::borrow::Cow;
 use std::io::Read;
 
 const CHUNK: usize = 16 * 1024;
@@ -14,7 +15,7 @@ pub(super) fn inflate<'m>(
     content_encoding: &[u8],
     limit: usize,
     workspace: Workspace<'m>,
-) -> Result<&'m [u8], BodyError<'m>> {
+) -> Result<Cow<'m, [u8]>, BodyError<'m>> {
     for name in content_encoding.split(|b| b",:; \t".contains(b)) {
         if name.eq_ignore_ascii_case(b"gzip") || name.eq_ignore_ascii_case(b"x-gzip") {
             workspace.charge(price::inflate(bytes.len()))?;
@@ -27,29 +28,32 @@ pub(super) fn inflate<'m>(
             return if rest.is_empty() { Ok(inflated) } else { Err(BodyError::Compression) };
         }
     }
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 fn drain<'m>(
     mut decoder: impl Read,
     limit: usize,
     workspace: Workspace<'m>,
-) -> Result<&'m [u8], BodyError<'m>> {
+) -> Result<Cow<'m, [u8]>, BodyError<'m>> {
     let mut inflated = Vec::new();
     loop {
         workspace.charge(price::copy(CHUNK))?;
-        // Twice, for the copy that growing makes, and for the one at the end.
+        // Twice, for the copy that growing makes.
         workspace.meter.memory.hold(CHUNK * 2)?;
+        let len = inflated.len();
+        if inflated.capacity() - len < CHUNK {
+            // Each step leaves a block behind that the allocator may keep, so the last is a long one.
+            inflated.reserve_exact(if len > limit / 4 { limit - len } else { len } + CHUNK);
+        }
         let mut chunk = decoder.by_ref().take(CHUNK as u64);
         let read = chunk.read_to_end(&mut inflated).or(Err(BodyError::Compression))?;
         if inflated.len() > limit {
             return Err(BodyError::TooLarge(limit));
         }
         if read < CHUNK {
-            let kept = workspace.keep(&inflated);
-            drop(inflated);
-            workspace.meter.memory.release(kept.len())?;
-            return Ok(kept);
+            workspace.meter.memory.release(inflated.len())?;
+            return Ok(inflated.into());
         }
     }
 }

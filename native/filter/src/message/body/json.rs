@@ -11,7 +11,7 @@ use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
 pub(super) const MEMORY_PER_BYTE: usize = 19;
 
 pub(super) fn read<'m>(
-    text: &'m str,
+    text: &str,
     buffers: &mut Buffers,
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
@@ -28,7 +28,7 @@ pub(super) fn read<'m>(
     }
     outcome.map_err(|error| match error.error() {
         ErrorType::DepthLimitExceeded => BodyError::TooDeep(limits::JSON_DEPTH),
-        _ => BodyError::Json(text),
+        _ => BodyError::Json(workspace.arena.alloc_str(text)),
     })
 }
 

@@ -106,15 +106,21 @@ impl Parser {
             (&workspace.meter.memory, simd_json::Tape(std::mem::take(&mut self.nodes)));
         let held_before = memory.held();
         match Format::of(content_type) {
-            Format::MessagePack => {
-                binary::read::<msgpack::MessagePack>(bytes, workspace, &mut tape)?
+            Format::MessagePack => binary::read::<msgpack::MessagePack>(
+                workspace.keep_bytes(bytes),
+                workspace,
+                &mut tape,
+            )?,
+            Format::Cbor => {
+                binary::read::<cbor::Cbor>(workspace.keep_bytes(bytes), workspace, &mut tape)?
             }
-            Format::Cbor => binary::read::<cbor::Cbor>(bytes, workspace, &mut tape)?,
             Format::Json => {
                 memory.hold(bytes.len() * json::MEMORY_PER_BYTE)?;
                 workspace.charge(price::parse_json(bytes.len()))?;
-                let text = workspace.keep_text(encoding_rs::UTF_8.decode(bytes).0);
-                json::read(text, &mut self.buffers, workspace, &mut tape)?;
+                let text = encoding_rs::UTF_8.decode(&bytes).0;
+                // A stray byte has become three.
+                workspace.charge(price::parse_json(text.len().saturating_sub(bytes.len())))?;
+                json::read(&text, &mut self.buffers, workspace, &mut tape)?;
             }
         }
         // The worst case was held. Few bodies are that, and filters may yet run for long.
