@@ -5,7 +5,7 @@ set -eu
 
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- compile body index
+[ $# -gt 0 ] || set -- compile body index meter
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/rabbitmq_json_exchange/cargo-fuzz
 [ -x "$tools/bin/cargo-fuzz" ] || cargo install cargo-fuzz --locked --root "$tools"
 PATH=$tools/bin:$PATH

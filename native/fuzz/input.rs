@@ -1,10 +1,10 @@
-//! The input of `compile` and `index`: a body on the first line, then a filter on each, whose
-//! first byte picks the language.
+//! The input of `compile`, `index` and `meter`: a body on the first line, then a filter on each,
+//! whose first byte picks the language.
 
 use json_filter::{Language, Literal, Publication};
 
 pub struct Input<'a> {
-    body: &'a [u8],
+    pub body: &'a [u8],
     /// The body again, so that filters on headers have something to find.
     headers: Option<Literal>,
     pub filters: Vec<(Language, &'a str)>,

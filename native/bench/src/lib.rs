@@ -1,6 +1,7 @@
 //! The engine's benchmarks.
 
 pub mod breadth;
+pub mod meter;
 pub mod peers;
 pub mod scale;
 mod timing;

@@ -1,15 +1,18 @@
 //! Prints one table of docs/performance.md. `make bench` runs it for each.
 
-use json_filter_bench::{breadth, peers, scale};
+use json_filter_bench::{breadth, meter, peers, scale};
 
 fn main() {
     fastrand::seed(std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number")));
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["peers", webhooks] => peers::table(webhooks),
+        ["meter"] => meter::table(),
         ["scale"] => scale::table(),
         ["operators"] => breadth::operators(),
         ["bodies"] => breadth::bodies(),
-        _ => eprintln!("usage: json-filter-bench peers WEBHOOKS.json | scale | operators | bodies"),
+        _ => eprintln!(
+            "usage: json-filter-bench peers WEBHOOKS.json | scale | operators | bodies | meter"
+        ),
     }
 }

@@ -1,0 +1,214 @@
+//! The meter against the clock: each kind of filter on each kind of body, to find the pair that
+//! takes the most time for a unit of work.
+
+use crate::timing::heading;
+use json_filter::{Budget, Filter, Language, Literal, Publication, Router};
+use serde_json::json;
+use std::io::Read;
+use std::time::Instant;
+
+/// Roughly, for each body.
+const BYTES: usize = 400_000;
+/// Pairs that take less than this are left out, as their time is mostly noise.
+const LEAST_NS: f64 = 200_000.0;
+
+struct Body {
+    name: &'static str,
+    bytes: Vec<u8>,
+    properties: Literal,
+}
+
+fn join(item: impl Fn(usize) -> String) -> String {
+    let mut text = item(0);
+    for n in 1.. {
+        if text.len() > BYTES {
+            break;
+        }
+        text = text + "," + &item(n);
+    }
+    text
+}
+
+/// JSON whose field `a` is hard in some way.
+fn documents() -> Vec<Body> {
+    let list = |item: &dyn Fn(usize) -> String| format!("[{}]", join(item));
+    let text = |letters: &[char]| {
+        json!((0..BYTES).map(|_| letters[fastrand::usize(..letters.len())]).collect::<String>())
+            .to_string()
+    };
+    let fields = [
+        ("zeros", list(&|_| "0".into())),
+        ("random integers", list(&|_| fastrand::u32(..).to_string())),
+        ("long floats", list(&|_| format!("1.{}e-300", fastrand::u128(..)))),
+        ("integers that round alike", list(&|_| (u64::MAX - fastrand::u64(..1000)).to_string())),
+        ("short strings", list(&|_| format!(r#""{}""#, fastrand::u32(..)))),
+        (
+            "strings with one prefix",
+            list(&|_| format!(r#""{}{}""#, "x".repeat(55), fastrand::u32(..))),
+        ),
+        (
+            "floats as strings",
+            list(&|_| format!(r#""2.22507385850720{}e-308""#, fastrand::u128(..))),
+        ),
+        ("times", list(&|n| format!(r#""2026-05-01T10:00:00.{n}+01:00""#))),
+        ("addresses", list(&|n| format!(r#""1:2:3:4:5:6:10.1.{}.{}""#, n >> 8 & 255, n & 255))),
+        ("escapes", list(&|_| r#""\n\u00e9""#.into())),
+        ("small objects", list(&|_| format!(r#"{{"b":{}}}"#, fastrand::u16(..)))),
+        ("empty objects", list(&|_| "{}".into())),
+        ("objects of 40 keys", list(&|_| format!("{{{}\"b\":0}}", r#""c":0,"#.repeat(39)))),
+        ("small arrays", list(&|n| format!("[{n}]"))),
+        ("small documents as strings", list(&|n| json!(format!(r#"{{"b":{n}}}"#)).to_string())),
+        ("broken documents as strings", list(&|n| format!(r#""[NaN,{n}""#))),
+        ("a wide object", format!("{{{}}}", join(|_| format!(r#""{}":0"#, fastrand::u32(..))))),
+        ("a document as a string", json!(list(&|_| "1e999".into())).to_string()),
+        ("random a and b", text(&['a', 'b'])),
+        ("only a", text(&['a'])),
+        ("Greek words", text(&['Α', 'β', 'Γ', 'a', ' '])),
+        ("control characters", text(&['\u{1}', '"', 'a'])),
+    ];
+    let body = |(name, field)| Body {
+        name,
+        bytes: format!(r#"{{"a":{field}}}"#).into(),
+        properties: Literal::Null,
+    };
+    fields.into_iter().map(body).collect()
+}
+
+/// Bodies that are hard to read at all.
+fn encodings() -> Vec<Body> {
+    let gzip = |bytes: &[u8]| {
+        let mut packed = Vec::new();
+        flate2::read::GzEncoder::new(bytes, flate2::Compression::best())
+            .read_to_end(&mut packed)
+            .unwrap();
+        packed
+    };
+    let list = |marker: u8, item: &[u8]| {
+        [&[marker][..], &(BYTES as u32).to_be_bytes(), &item.repeat(BYTES)].concat()
+    };
+    let (gzipped, typed) =
+        (json!({"content_encoding": "gzip"}), |name| json!({"content_type": name}));
+    let bodies = [
+        ("numbers to repair", format!("[{}]", join(|_| "1e999".into())).into(), json!({})),
+        ("stray bytes", [&b"\""[..], &[0xff; BYTES], b"\""].concat(), json!({})),
+        ("gzip of blanks", gzip(&[b' '; BYTES * 10]), gzipped.clone()),
+        ("empty gzip members", gzip(b"").repeat(BYTES / 20), gzipped),
+        ("MessagePack with integer keys", list(0xdd, &[0x81, 1, 1]), typed("application/msgpack")),
+        ("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
+    ];
+    bodies
+        .map(|(name, bytes, properties)| Body { name, bytes, properties: (&properties).into() })
+        .into()
+}
+
+/// In each, `#` stands for the number of one of several bindings. Hardly any matches, so that all
+/// of a field is gone through.
+const TESTS: &[&str] = &[
+    r#"-#.5"#,
+    r#""xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx123456789#""#,
+    r#"{"b":-#}"#,
+    r#"{"$lt":-#}"#,
+    r#"{"$gt":1844674407370955160#}"#,
+    r#"{"$gt":"z#"}"#,
+    r#"{"$in":[-1,-2,-3,-4,"z","y",[-#]]}"#,
+    r#"{"$type":"boolean","$ne":#}"#,
+    r#"{"$mod":[1000000000#,1]}"#,
+    r#"{"$cidr":"9.#.0.0/16"}"#,
+    r#"{"$contains":"aaaaaaaabaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa#"}"#,
+    r#"{"$wildcard":"*a*a*a*b*#z*"}"#,
+    r#"{"$regex":"[yz]#"}"#,
+    r#"{"$regex":"a[ab]{2#}[yz]"}"#,
+    r#"{"$regex":"\\b\\w{1,2#}\\b[yz]"}"#,
+    r#"{"$equalsIgnoreCase":"z#"}"#,
+    r#"{"$asNumber":{"$lt":-#}}"#,
+    r#"{"$asTime":{"$lt":"200#-01-01T00:00:00Z"}}"#,
+    r#"{"$asJson":{"b":-#}}"#,
+    r#"{"$elemMatch":{"b":{"$lt":-#}}}"#,
+    r#"{"$elemMatch":{"$lt":"!#"}}"#,
+];
+
+const QUERIES: &[&str] = &[
+    "a == a",
+    "sort(a)",
+    "sort_by(a, &b)",
+    "max(a)",
+    "sum(a)",
+    "reverse(a)",
+    "length(a)",
+    "to_string(a)",
+    "to_number(a)",
+    "a[*].to_number(@)",
+    "a[?b < `0`]",
+    "a[].b",
+    "a[::-1]",
+    "a.*",
+    "keys(a)",
+    "merge(a, a)",
+    "join(',', a)",
+    "contains(a, 'ab#')",
+    "a[*].{x: @, y: @}",
+];
+
+/// The nanoseconds and the units of one routing, at best.
+fn measure(router: &Router<()>, body: &Body) -> (f64, f64) {
+    let message =
+        Publication { properties: Some(&body.properties), ..Publication::new(&body.bytes) };
+    let once = || {
+        let (snapshot, start) = (router.snapshot(), Instant::now());
+        let work = snapshot.route(&message, Budget::default()).unwrap().work;
+        (start.elapsed().as_nanos() as f64, work as f64)
+    };
+    (0..3).map(|_| once()).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+}
+
+fn router(language: Language, text: &str, bindings: u64) -> Router<()> {
+    let router = Router::new(false);
+    for id in 1..=bindings {
+        // The blanks keep the filters apart.
+        let text = text.replace('#', &id.to_string()) + &" ".repeat(id as usize);
+        router.update(|batch| {
+            batch.bind(id, "q", (), Ok(Filter::compile(language, &text).unwrap().into()))
+        });
+    }
+    router
+}
+
+fn print_worst<'b>(work: &str, pairs: impl Iterator<Item = (&'b Body, (f64, f64))>) {
+    let rates = pairs
+        .filter(|(_, (ns, _))| *ns > LEAST_NS)
+        .map(|(body, (ns, units))| (body.name, ns / units.max(1.0)));
+    if let Some((body, rate)) = rates.max_by(|a, b| a.1.total_cmp(&b.1)) {
+        println!("| {} | {body} | {rate:.2} |", work.replace('|', r"\|"));
+    }
+}
+
+pub fn table() {
+    heading(&["Work", "Worst body", "ns for a unit"]);
+    let (documents, reader) = (documents(), router(Language::Json, r#"{"z":1}"#, 1));
+    let reading: Vec<_> = documents.iter().map(|body| measure(&reader, body)).collect();
+    print_worst("reading JSON", documents.iter().zip(reading.iter().copied()));
+    encodings()
+        .iter()
+        .for_each(|body| print_worst("reading", [(body, measure(&reader, body))].into_iter()));
+    let tests = TESTS.iter().map(|test| (Language::Json, format!(r#"{{"a":{test}}}"#)));
+    let paths = [r#"{"a.b":-#}"#, r#"{"a.k#":1}"#, r#"{"a.3000#":1}"#]
+        .map(|text| (Language::Json, text.into()));
+    let queries = QUERIES.iter().map(|query| (Language::Jmespath, query.to_string()));
+    for (language, text) in tests.chain(paths).chain(queries) {
+        // Three are judged one by one, and nine go through the index.
+        let routers = [3, 9].map(|bindings| router(language, &text, bindings));
+        let pairs = routers
+            .iter()
+            .flat_map(|router| documents.iter().zip(&reading).map(move |pair| (router, pair)));
+        let beyond_reading = pairs.filter_map(|(router, (body, reading))| {
+            let (ns, units) = measure(router, body);
+            (ns > reading.0 * 2.0).then_some((body, (ns - reading.0, units - reading.1)))
+        });
+        print_worst(
+            &format!("`{}`", text.replace('`', ""))
+                .replace(&"x".repeat(50), "x...")
+                .replace(&"a".repeat(30), "a..."),
+            beyond_reading,
+        );
+    }
+}
