@@ -54,11 +54,13 @@ export async function cpu({ pid }, job) {
  * @template T
  * @param {string[]} plugins
  * @param {(broker: Broker, client: Client) => Promise<T>} job
+ * @param {import('../harness/broker.js').Options} [options]
  */
-export async function onBroker(plugins, job) {
+export async function onBroker(plugins, job, options = {}) {
   const broker = await Broker.start({
+    ...options,
     plugins: ['rabbitmq_json_exchange', ...plugins],
-    flags: '+sbwt none +sbwtdcpu none +sbwtdio none',
+    flags: `+sbwt none +sbwtdcpu none +sbwtdio none ${options.flags ?? ''}`,
   });
   const client = await Client.connect(broker);
   try {

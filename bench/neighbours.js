@@ -136,7 +136,7 @@ const DENSE = {
   'fan-out to 1,000': [range(1000).map((n) => where({ a: { $ne: n + 1 } })), (size) => [list('0', size / 100)]],
 };
 
-/** Traces the NIF inside the broker, on bodies of growing size until well past the move to a dirty scheduler. */
+/** Traces the NIF inside the broker, on bodies of growing size until well past the move to a job. */
 export const schedulers = () =>
   onBroker([], async (broker, client) => {
     const REPEATS = 3;
@@ -148,7 +148,7 @@ export const schedulers = () =>
              end end,
       register(stopwatch, spawn(fun() -> Loop(0, []) end)),
       erlang:trace(all, true, [call, arity, monotonic_timestamp, {tracer, whereis(stopwatch)}]),
-      erlang:trace_pattern({rabbit_json_nif, route, 3}, [{'_', [], [{return_trace}]}], [global])`);
+      erlang:trace_pattern({rabbit_json_nif, route, 4}, [{'_', [], [{return_trace}]}], [global])`);
     const rows = [];
     for (const [name, [bindings, message]] of Object.entries(DENSE)) {
       const [exchange, queue] = [

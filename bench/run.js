@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { run } from '../harness/process.js';
+import { bystanders } from './bystanders.js';
 import { exchanges } from './exchanges.js';
 import { command, protocols, questions } from './interfaces.js';
 import { isolation, limits, schedulers } from './neighbours.js';
@@ -27,12 +28,14 @@ const TABLES = {
   exchanges,
   protocols,
   isolation,
+  bystanders,
   schedulers,
   limits,
   peers: engine('peers', createRequire(import.meta.url).resolve('@octokit/webhooks-examples')),
   scale: engine('scale'),
   operators: engine('operators'),
   bodies: engine('bodies'),
+  meter: engine('meter'),
   questions,
   command,
 };

@@ -11,6 +11,7 @@ export const SERIES = process.env.SERIES ?? '4.2.5';
 
 /**
  * @typedef {object} Options
+ * @property {string} [series]  the version of RabbitMQ
  * @property {string[]} [plugins]  those that are enabled
  * @property {string} [config]  more lines for rabbitmq.conf
  * @property {string} [flags]  more arguments for the Erlang VM
@@ -20,10 +21,10 @@ export const SERIES = process.env.SERIES ?? '4.2.5';
 /** What the nodes of one cluster share. */
 class Site {
   folder = scratchFolder();
-  prefix = tool(`rabbitmq-${SERIES}`);
 
-  /** @param {Awaited<ReturnType<typeof freePorts>>} claim */
-  constructor(claim) {
+  /** @param {Awaited<ReturnType<typeof freePorts>>} claim @param {string} series */
+  constructor(claim, series) {
+    this.prefix = tool(`rabbitmq-${series}`);
     this.claim = claim;
     const inherited = Object.entries(process.env).filter(([name]) => !/^(RABBITMQ_|ERL_|XDG_CONFIG)/.test(name));
     this.env = {
@@ -58,7 +59,7 @@ export class Broker {
 
   /** @param {number} size @param {Options} [options] */
   static async cluster(size, options = {}) {
-    const site = new Site(await freePorts());
+    const site = new Site(await freePorts(), options.series ?? SERIES);
     const nodes = [];
     for (let n = 0; n < size; n++) nodes.push(new Broker(`node${n}`, site, await freePorts(), options));
     try {

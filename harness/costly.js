@@ -16,8 +16,8 @@ export const noise = (length) =>
       .map((byte) => 97 + (byte & 1)),
   ).toString();
 
-/** @param {number} count @param {(n: number) => unknown} make */
-const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
+/** @template T @param {number} count @param {(n: number) => T} make */
+export const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 
 /** @typedef {[body: unknown, options?: import('amqplib').Options.Publish]} Message */
 /** @type {() => Message} */
@@ -40,7 +40,7 @@ export const costly = [
   { name: '2,000 1+ in CEL', args: { 'x-json-cel': `${'1+'.repeat(2000)}1` }, message: small, expect: 'refused' },
   {
     name: '2,000 Unicode regexes',
-    args: where({ $or: many(2000, () => ({ s: { $regex: '\\w{9}' } })) }),
+    args: where({ $or: many(2000, (n) => ({ s: { $regex: `\\w{9}${n}` } })) }),
     message: small,
     expect: 'refused',
   },
@@ -52,7 +52,7 @@ export const costly = [
   },
   {
     name: '200 regexes that fold all of Unicode',
-    args: where({ $or: many(200, () => ({ s: { $regex: '(?i)\\p{Any}' } })) }),
+    args: where({ $or: many(200, (n) => ({ s: { $regex: `(?i)\\p{Any}${n}` } })) }),
     message: small,
     expect: 'refused',
   },
@@ -93,9 +93,15 @@ export const costly = [
     expect: 'fault',
   },
   {
-    name: '3,000 tests of 8 million elements',
-    args: where({ $nor: many(3000, (n) => ({ a: n + 1 })) }),
+    name: '3,000 tests of 8 million zeros',
+    args: where({ $not: { $nor: many(3000, (n) => ({ a: n + 1 })) } }),
     message: longArray,
+    expect: 'miss',
+  },
+  {
+    name: '3,000 $mod tests of 2 million numbers',
+    args: where({ $or: many(3000, () => ({ a: { $mod: [2, 1] } })) }),
+    message: () => [{ a: many(2_000_000, (n) => n * 2) }],
     expect: 'fault',
   },
   {
@@ -106,15 +112,15 @@ export const costly = [
   },
   {
     name: '500 nested $elemMatch on 1.5 million objects',
-    args: where({ $nor: many(500, (n) => ({ a: { $elemMatch: { b: { $elemMatch: { $gt: n } } } } })) }),
+    args: where({ $or: many(500, (n) => ({ a: { $elemMatch: { b: { $elemMatch: { $gt: n + 1 } } } } })) }),
     message: manyObjects,
-    expect: 'fault',
+    expect: 'miss',
   },
   {
     name: '500 nested $asJson on 16 MB',
-    args: where({ $nor: many(500, (n) => ({ s: { $asJson: { s: { $asJson: { a: n + 1 } } } } })) }),
+    args: where({ $or: many(500, (n) => ({ s: { $asJson: { s: { $asJson: { a: n + 1 } } } } })) }),
     message: () => [{ s: JSON.stringify({ s: `{"a":${zeros(8_000_000)}}` }) }],
-    expect: 'fault',
+    expect: 'miss',
   },
   {
     name: '500 regexes on a 16 MB string',
@@ -130,9 +136,9 @@ export const costly = [
   },
   {
     name: '500 $equalsIgnoreCase on a 16 MB string',
-    args: where({ $nor: many(500, (n) => ({ s: { $equalsIgnoreCase: `${n}` } })) }),
+    args: where({ $or: many(500, (n) => ({ s: { $equalsIgnoreCase: `${n}` } })) }),
     message: () => [{ s: `é${'a'.repeat(16_000_000)}` }],
-    expect: 'fault',
+    expect: 'miss',
   },
   {
     name: 'JMESPath sorts 8 million elements',
@@ -149,7 +155,7 @@ export const costly = [
   {
     name: 'a header 2,000 levels deep',
     args: where({ $headers: { h: { $exists: true } } }),
-    message: () => ['{}', { headers: { h: many(2000, () => 0).reduce((inner) => [inner], 1) } }],
+    message: () => ['{}', { headers: { h: JSON.parse(`${'['.repeat(2000)}1${']'.repeat(2000)}`) } }],
     expect: 'fault',
   },
 ];

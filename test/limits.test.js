@@ -14,7 +14,7 @@ describe('limits', BOUNDED, () => {
   const on = useBroker({ config: `json_exchange.max_body_size = ${MAX_BODY}` });
   after(() => assertNoCrash(on.broker));
 
-  /** `match`, `miss` or `fault`, which must be the same on a normal and on a dirty scheduler. */
+  /** `match`, `miss` or `fault`, which must be the same on a scheduler and in a job. */
   async function outcome(args, body, options = {}, exchangeArgs = {}) {
     const { client } = on;
     const exchange = await client.exchange(exchangeArgs);
@@ -23,9 +23,12 @@ describe('limits', BOUNDED, () => {
       fault: await client.subscribe(exchange, { 'x-json-faults': true }),
     };
     const outcomes = [];
-    for (const forceDirty of [false, true]) {
-      if (forceDirty) await client.subscribe(exchange, where({ $headers: { padding: { $regex: 'a[ab]{30}[cd]' } } }));
-      await client.publish(exchange, body, { ...options, headers: { ...options.headers, padding: 'x'.repeat(5000) } });
+    for (const forceJob of [false, true]) {
+      if (forceJob) await client.subscribe(exchange, where({ $headers: { padding: { $asJson: { a: 1 } } } }));
+      await client.publish(exchange, body, {
+        ...options,
+        headers: { ...options.headers, padding: 'x'.repeat(40_000) },
+      });
       const reached = [];
       for (const [name, queue] of Object.entries(queues))
         if ((await client.channel.purgeQueue(queue)).messageCount) reached.push(name);
@@ -35,10 +38,11 @@ describe('limits', BOUNDED, () => {
     return outcomes[0];
   }
 
-  test('the padding really forces a dirty scheduler', async () => {
+  test('the padding really forces a job', async () => {
     const exchange = await on.client.exchange();
-    await on.client.subscribe(exchange, where({ $headers: { padding: { $regex: 'a[ab]{30}[cd]' } } }));
-    for (const length of [5, 5000]) await on.client.publish(exchange, {}, { headers: { padding: 'x'.repeat(length) } });
+    await on.client.subscribe(exchange, where({ $headers: { padding: { $asJson: { a: 1 } } } }));
+    for (const length of [5, 40_000])
+      await on.client.publish(exchange, {}, { headers: { padding: 'x'.repeat(length) } });
     assert.equal(await counter(on.broker, exchange, 'dirty_calls'), 1);
   });
 
@@ -56,9 +60,9 @@ describe('limits', BOUNDED, () => {
     'levels of CEL': [32, (n) => ({ 'x-json-cel': nest('bool(', 'true', ')', n) }), '{}'],
     'bytes of CEL': [4096, (n) => ({ 'x-json-cel': `${'b || '.repeat(800)}true`.padEnd(n) }), '{}'],
     'repetitions of a regex': [
-      50,
-      (n) => where({ a: { $regex: `\\w{${n > 50 ? 70 : n}}` } }),
-      JSON.stringify({ a: 'é'.repeat(50) }),
+      150,
+      (n) => where({ a: { $regex: `\\w{${n > 150 ? 400 : n}}` } }),
+      JSON.stringify({ a: 'é'.repeat(150) }),
     ],
   };
   for (const [name, [limit, args, body]] of Object.entries(filters)) {
@@ -114,7 +118,8 @@ describe('limits', BOUNDED, () => {
 
   test('the work of one binding', async () => {
     const send = (length) => outcome(where({ s: { $regex: 'a[ab]{30}[cd]|x' } }), { s: `${noise(length)}x` });
-    assert.deepEqual([await send(3_350_000), await send(3_400_000)], ['match', 'fault']);
+    // The first is the longest that release 0.1.0 judges.
+    assert.deepEqual([await send(3_378_000), await send(16_000_000)], ['match', 'fault']);
   });
 
   for (const { name, args, message, expect } of costly) {

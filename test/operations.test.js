@@ -158,7 +158,7 @@ describe('operations', BOUNDED, () => {
   test('the listing keeps names and filters on one harmless line', async () => {
     const exchange = await on.client.exchange();
     await on.client.channel.bindQueue(await on.client.queue({}, 'é\u001b[2J'), exchange, '', where('{\n\t"a": 1\n}'));
-    assert.ok((await on.broker.ctl('list_json_bindings', exchange)).endsWith('\té [2J\tindexed\t0\t0\t{ "a": 1 }'));
+    assert.ok((await on.broker.ctl('list_json_bindings', exchange)).endsWith('\té [2J\tindexed\t0\t0\t{ "a": 1 }\t0'));
   });
 
   test('the metrics', async () => {

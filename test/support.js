@@ -70,3 +70,10 @@ export async function counter(broker, exchange, name) {
 export function assertNoCrash(broker) {
   assert.doesNotMatch(broker.log, /routing crashed|crasher:|Generic server .* terminating/);
 }
+
+/** The plugin's figures for the whole node. */
+export async function usage(broker) {
+  const answer = await broker.eval('rabbit_json_nif:usage()');
+  const [jobs, reservedBytes, filterBytes, compiled] = answer.match(/\d+/g).map(Number);
+  return { jobs, reservedBytes, filterBytes, compiled };
+}
