@@ -88,7 +88,7 @@ impl Filter {
 
     /// Plain reading and digests cost differently, and which comes first depends on the other
     /// bindings. So that the judgement does not, it is unknown only if both run out.
-    #[inline] // For the router, which is compiled in its user's crate.
+    #[inline(always)] // Keeps values in registers.
     pub(crate) fn judge(&self, reader: &mut Reader) -> Judgement {
         match self.judge_once(reader) {
             Judgement::Unknown(Stop::WorkLimit) if reader.met_long_field => {

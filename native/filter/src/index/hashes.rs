@@ -28,6 +28,7 @@ impl<V: Clone> Hashes<V> {
         }
     }
 
+    #[inline(always)] // Saves a call on every lookup.
     pub fn get(&self, hash: u64) -> Option<&V> {
         match self {
             Self::Few(entries) => {

@@ -80,6 +80,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         self.content
             .meter()
             .charge_call(price::HOP + price::POSTING * node.postings.len() as u64)?;
+        self.proposal.entries.reserve(node.postings.len());
         node.postings.try_for_each(|_, entry| {
             self.proposal.entries.push(entry);
             Ok(())

@@ -45,7 +45,7 @@ impl<'h> Meter<'h> {
             slice_end: Cell::new(budget.slice),
             allowance: Cell::new(budget.work_limit),
             for_attempts: Cell::new(budget.work_limit),
-            profile: Profile::new(),
+            profile: Profile::new(budget.slice),
             body_bytes: Cell::new(0),
             built: Cell::new(0),
         }
@@ -123,6 +123,7 @@ impl<'h> Meter<'h> {
         self.budget.host.map_or(Err(Pause::SliceSpent), Host::give_way).map_err(Stop::Paused)?;
         self.slice_end.set(self.work() + units + self.budget.slice);
         self.slice.set(self.budget.slice);
+        self.profile.wake();
         Ok(())
     }
 

@@ -17,15 +17,27 @@ pub(super) struct Profile {
     reading: Cell<u64>,
     grain: Cell<u64>,
     next_sample: Cell<u64>,
+    /// No sample is due while more than this is left of the slice.
+    quiet_above: Cell<u64>,
 }
 
 impl Profile {
     #[inline] // For the router, which is compiled in its user's crate.
-    pub fn new() -> Self {
+    pub fn new(slice: u64) -> Self {
         // The golden ratio spreads them evenly.
         const STEP: u64 = (GRAIN * 618 / 1000) | 1;
         let phase = PHASE.with(|phase| phase.replace((phase.get() + STEP) % GRAIN));
-        Self { reading: Cell::new(0), grain: Cell::new(GRAIN), next_sample: Cell::new(phase + 1) }
+        Self {
+            reading: Cell::new(0),
+            grain: Cell::new(GRAIN),
+            next_sample: Cell::new(phase + 1),
+            quiet_above: Cell::new(slice.saturating_sub(phase + 1)),
+        }
+    }
+
+    /// Makes the next sample look again.
+    pub fn wake(&self) {
+        self.quiet_above.set(u64::MAX);
     }
 }
 
@@ -52,15 +64,23 @@ impl Meter<'_> {
     /// The filters' work since the last sample, in whole grains. On average it is exact.
     #[inline] // Likewise.
     pub fn sample(&self) -> Option<u64> {
-        let Profile { grain, next_sample, .. } = &self.profile;
-        let past = self.filter_work().checked_sub(next_sample.get())?;
-        let units = (past / grain.get() + 1) * grain.get();
-        next_sample.update(|next| next + units);
-        Some(units)
+        if self.slice.get() > self.profile.quiet_above.get() { None } else { self.take_sample() }
+    }
+
+    #[cold]
+    fn take_sample(&self) -> Option<u64> {
+        let (Profile { grain, next_sample, quiet_above, .. }, work) =
+            (&self.profile, self.filter_work());
+        let units =
+            work.checked_sub(next_sample.get()).map(|past| (past / grain.get() + 1) * grain.get());
+        next_sample.update(|next| next + units.unwrap_or(0));
+        quiet_above.set(self.slice.get().saturating_sub(next_sample.get() - work));
+        units
     }
 
     /// Makes each sample exact, from now on.
     pub fn sample_exactly(&self) {
+        self.profile.wake();
         self.profile.grain.set(1);
         self.profile.next_sample.set(self.filter_work() + 1);
     }

@@ -99,7 +99,9 @@ impl<'s, T> Routing<'s, T> {
         let mut proposal = Proposal::default();
         let outcome = index.propose(content, &mut proposal).and_then(|()| {
             self.nodes_visited += proposal.nodes_visited;
-            self.costs.append(&mut proposal.costs);
+            if !proposal.costs.is_empty() {
+                self.costs.append(&mut proposal.costs);
+            }
             self.judge_each(&proposal.entries, content, audience)
         });
         unless_paused(outcome).map(drop)
@@ -112,16 +114,24 @@ impl<'s, T> Routing<'s, T> {
         audience: &Audience,
     ) -> Result<(), Stop> {
         let (meter, mut seen) = (content.meter(), Seen::default());
-        let mut entries =
-            entries.iter().filter(|entry| !entry.has_alternatives || seen.insert(entry.id));
+        let mut is_new = |entry: &Entry<T>| !entry.has_alternatives || seen.insert(entry.id);
         // What is left of the search is no filter's.
         meter.sample();
         let patience = meter.filter_work() + WORK_BEFORE_DIGESTS;
-        while meter.filter_work() < patience + meter.reading_work() {
-            let Some(entry) = entries.next() else { return Ok(()) };
-            self.judge_one(entry, &mut Reader::new(content, None), audience)?;
+        for (position, entry) in entries.iter().enumerate() {
+            if !is_new(entry) {
+                continue;
+            }
+            let mut reader = Reader::new(content, None);
+            self.judge_one(entry, &mut reader, audience)?;
+            if reader.met_long_field && meter.filter_work() > patience + meter.reading_work() {
+                let rest = entries[position + 1..].iter().filter(|entry| is_new(entry));
+                return digest::for_each(content, rest, |entry, reader| {
+                    self.judge_one(entry, reader, audience)
+                });
+            }
         }
-        digest::for_each(content, entries, |entry, reader| self.judge_one(entry, reader, audience))
+        Ok(())
     }
 
     #[inline(always)] // Keeps values in registers.
@@ -136,6 +146,21 @@ impl<'s, T> Routing<'s, T> {
         if let Some(units) = meter.sample() {
             self.costs.push((entry, units));
         }
+        if judgement == Judgement::Miss {
+            Ok(())
+        } else {
+            self.report(entry, judgement, meter, audience)
+        }
+    }
+
+    #[inline(never)] // Keeps the loop over misses short.
+    fn report(
+        &mut self,
+        entry: &'s Entry<T>,
+        judgement: Judgement,
+        meter: &Meter,
+        audience: &Audience,
+    ) -> Result<(), Stop> {
         match judgement {
             Judgement::Miss | Judgement::Unknown(Stop::Unreadable) => return Ok(()),
             Judgement::Unknown(paused @ Stop::Paused(_)) => return Err(paused),
@@ -143,7 +168,7 @@ impl<'s, T> Routing<'s, T> {
             Judgement::Error => self.blame(entry, Trouble::Error, meter)?,
             Judgement::Unknown(limit) => self.blame(entry, Trouble::Limit(limit), meter)?,
         }
-        // Nor is an audience, or the reporting.
+        // An audience and the reporting are no filter's work.
         meter.sample();
         Ok(())
     }

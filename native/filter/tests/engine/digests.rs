@@ -87,12 +87,12 @@ fn explaining_is_no_product_either() {
 fn they_agree_with_each_filter_alone() {
     check(120, (vec(json_filter(), 60), vec(long_document(), 4)), |(texts, bodies)| {
         // Past this one, all go by digests: it is scanned, so it comes first, and it is dear.
-        let dear = filter(&json!({"$routingKey": {"$contains": "x"}}).to_string());
-        let key = "y".repeat(2_000_000);
+        let dear = filter(&json!({"$headers": {"h": {"$contains": "x"}}}).to_string());
+        let headers = literal(json!({"h": vec!["y".repeat(20_000); 100]}));
         let filters: Vec<_> = texts.iter().map(|text| filter(text)).collect();
         let router = router_of([dear].into_iter().chain(filters.iter().cloned()));
         for body in &bodies {
-            let message = Publication { routing_key: &key, ..Publication::new(body) };
+            let message = Publication { headers: Some(&headers), ..Publication::new(body) };
             let (routed, limited) = (matched(&router, &message), limited(&router, &message));
             for ((id, filter), text) in (1..).zip(&filters).zip(&texts) {
                 let together = limited.get(&id).map_or(Ok(routed.contains(&id)), |stop| Err(*stop));

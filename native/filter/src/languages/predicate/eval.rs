@@ -32,15 +32,14 @@ impl<'r, 'm, 'd> Reader<'r, 'm, 'd> {
 impl Subject for Reader<'_, '_, '_> {
     #[inline(always)] // Keeps values in registers.
     fn condition(&mut self, condition: &Condition) -> Verdict {
-        let verdict = self.content.field(&condition.path).and_then(|(field, lookup)| {
-            if digest::is_long(field, condition) {
+        let verdict = match self.content.field(&condition.path) {
+            Ok((field, lookup)) if digest::is_long(field, condition) => {
                 self.met_long_field = true;
-                if let Some(digesting) = &mut self.digesting {
-                    return digesting.holds(condition, field, lookup);
-                }
+                digest::holds(self.digesting.as_deref_mut(), condition, field, lookup)
             }
-            condition.holds(field, lookup)
-        });
+            Ok((field, lookup)) => condition.holds(field, lookup),
+            Err(stop) => Err(stop),
+        };
         self.content.meter().grant_grace();
         verdict
     }

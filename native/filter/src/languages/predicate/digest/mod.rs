@@ -34,15 +34,15 @@ const FEW_ITEMS: usize = 4;
 /// Whether a digest can be of use.
 #[inline(always)] // Keeps values in registers.
 pub(super) fn is_long(field: &Field<'_>, condition: &Condition) -> bool {
-    let is_cast = matches!(condition.test, Test::Within(..));
+    let is_cast = || matches!(condition.test, Test::Within(..));
     match field {
-        Field::One(Value::String(text)) => text.len() >= LONG_TEXT && is_cast,
+        Field::One(Value::String(text)) => text.len() >= LONG_TEXT && is_cast(),
         Field::One(Value::Array(array)) => {
-            array.len() >= LONG_ARRAY && condition.path.spreads() || is_cast
+            array.len() >= LONG_ARRAY && condition.path.spreads() || is_cast()
         }
         Field::One(_) | Field::Missing => false,
         Field::Many { values, .. } => {
-            values.len() >= LONG_ARRAY || is_cast || values.iter().any(|value| !value.is_scalar())
+            values.len() >= LONG_ARRAY || is_cast() || values.iter().any(|value| !value.is_scalar())
         }
     }
 }
@@ -75,19 +75,21 @@ pub(crate) fn for_each<'m, T>(
     Ok(())
 }
 
-impl<'d> Digesting<'d> {
-    #[inline(never)] // Keeps the way of short fields short.
-    pub(super) fn holds(
-        &mut self,
-        condition: &Condition,
-        field: &Field<'d>,
-        lookup: &Lookup,
-    ) -> Verdict {
-        if condition.path.root.is_body() {
-            self.payer.count_body();
-        }
-        self.digests.holds(condition, field, lookup, &self.payer)
+/// As [`Condition::holds`], for a long field of a message.
+#[inline(never)] // Keeps the way of short fields short.
+pub(super) fn holds<'d>(
+    digesting: Option<&mut Digesting<'d>>,
+    condition: &Condition,
+    field: &Field<'d>,
+    lookup: &Lookup,
+) -> Verdict {
+    let Some(Digesting { digests, payer }) = digesting else {
+        return condition.holds(field, lookup);
+    };
+    if condition.path.root.is_body() {
+        payer.count_body();
     }
+    digests.holds(condition, field, lookup, payer)
 }
 
 /// Those of a message, or of one large item.
