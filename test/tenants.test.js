@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
 import { Abuser, abuses } from '../harness/hostile.js';
-import { residentMegabytes } from '../harness/memory.js';
+import { pluginMemory, residentMegabytes } from '../harness/memory.js';
 import { BOUNDED, PLUGIN, assertNoCrash, eventually, range, usage, useBroker, where, withClient } from './support.js';
 
 const listing = async (broker, exchange) =>
@@ -91,6 +91,20 @@ describe('memory and compiling', BOUNDED, () => {
       assert.ok(filterBytes - before.filterBytes < 3_000_000);
     });
   });
+
+  for (const name of [
+    '100 channels bind Unicode regexes',
+    '20 filters of 450 wide clauses',
+    '30,000 ids, 3,000 bound',
+  ]) {
+    test(`${name}: the estimate of memory is within a quarter of what the VM has given`, async () => {
+      const sizes = async () => [(await pluginMemory(on.broker)).native, (await usage(on.broker)).filterBytes];
+      let bound;
+      await abusing(name, async () => void (bound = await sizes()));
+      const [given, estimate] = (await sizes()).map((left, n) => bound[n] - left);
+      assert.ok(Math.abs(estimate - given) < given / 4, `${estimate} for ${given}`);
+    });
+  }
 
   for (const name of ['500 words with boundaries on 40 KB', '7.5 million tenants, 200 bound']) {
     test(`${name}: each binding matches`, () =>

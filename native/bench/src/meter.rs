@@ -3,7 +3,7 @@
 
 use crate::timing::heading;
 use json_filter::{Budget, Filter, Language, Literal, Publication, Router};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use std::io::Read;
 use std::time::Instant;
 
@@ -16,6 +16,7 @@ struct Body {
     name: &'static str,
     bytes: Vec<u8>,
     properties: Literal,
+    headers: Literal,
 }
 
 fn join(item: impl Fn(usize) -> String) -> String {
@@ -70,6 +71,7 @@ fn documents() -> Vec<Body> {
         name,
         bytes: format!(r#"{{"a":{field}}}"#).into(),
         properties: Literal::Null,
+        headers: Literal::Null,
     };
     fields.into_iter().map(body).collect()
 }
@@ -97,7 +99,12 @@ fn encodings() -> Vec<Body> {
         ("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
     ];
     bodies
-        .map(|(name, bytes, properties)| Body { name, bytes, properties: (&properties).into() })
+        .map(|(name, bytes, properties)| Body {
+            name,
+            bytes,
+            properties: (&properties).into(),
+            headers: Literal::Null,
+        })
         .into()
 }
 
@@ -149,10 +156,68 @@ const QUERIES: &[&str] = &[
     "a[*].{x: @, y: @}",
 ];
 
+/// What does not depend on one long field: the filter, how many have it, and a message.
+fn crowds() -> Vec<(&'static str, Language, &'static str, u64, Body)> {
+    let body = |name, json: Json, headers: Json| Body {
+        name,
+        bytes: json.to_string().into(),
+        properties: Literal::Null,
+        headers: (&headers).into(),
+    };
+    let plain = |name, json| body(name, json, json!({}));
+    let ids: Vec<_> = (0..20_000).map(|_| fastrand::u32(..100_000)).collect();
+    let keys = |count| Json::Object((0..count).map(|n| (format!("k{n}"), json!([n]))).collect());
+    let audience = json!({"$or": (0..4000).map(|n| json!({"labels.n": n})).collect::<Vec<_>>()});
+    let float = format!("2.{}e-308", "2".repeat(700));
+    vec![
+        (
+            "scanned filters",
+            Language::Json,
+            r#"{"a":{"$mod":[7#,1]}}"#,
+            100_000,
+            plain("one number", json!({"a": 0})),
+        ),
+        (
+            "equalities",
+            Language::Json,
+            r#"{"a":#,"b":{"$ne":0}}"#,
+            100_000,
+            plain("20,000 ids", json!({"a": ids, "b": 0})),
+        ),
+        (
+            "ranges",
+            Language::Json,
+            r#"{"a":{"$lt":#},"b":{"$ne":0}}"#,
+            100_000,
+            plain("one number", json!({"a": 0, "b": 0})),
+        ),
+        ("paths", Language::Json, r#"{"k#":-1}"#, 100_000, plain("10,000 keys", keys(10_000))),
+        ("paths", Language::Json, r#"{"k#":-1}"#, 10_000, plain("20,000 keys", keys(20_000))),
+        ("matches", Language::Json, "[]", 100_000, plain("any", json!({}))),
+        (
+            "audience",
+            Language::Json,
+            "[]",
+            1,
+            body("4,000 tests", json!({}), json!({"x-json-audience": audience.to_string()})),
+        ),
+        (
+            "CEL conversions",
+            Language::Cel,
+            "double(a) == #.5",
+            1000,
+            body("a long float", json!({}), json!({"a": float})),
+        ),
+    ]
+}
+
 /// The nanoseconds and the units of one routing, at best.
 fn measure(router: &Router<()>, body: &Body) -> (f64, f64) {
-    let message =
-        Publication { properties: Some(&body.properties), ..Publication::new(&body.bytes) };
+    let message = Publication {
+        properties: Some(&body.properties),
+        headers: Some(&body.headers),
+        ..Publication::new(&body.bytes)
+    };
     let once = || {
         let (snapshot, start) = (router.snapshot(), Instant::now());
         let work = snapshot.route(&message, Budget::default()).unwrap().work;
@@ -162,10 +227,10 @@ fn measure(router: &Router<()>, body: &Body) -> (f64, f64) {
 }
 
 fn router(language: Language, text: &str, bindings: u64) -> Router<()> {
-    let router = Router::new(false);
+    let router = Router::new(true);
     for id in 1..=bindings {
         // The blanks keep the filters apart.
-        let text = text.replace('#', &id.to_string()) + &" ".repeat(id as usize);
+        let text = text.replace('#', &id.to_string()) + &" ".repeat(id as usize % 10);
         router.update(|batch| {
             batch.bind(id, "q", (), Ok(Filter::compile(language, &text).unwrap().into()))
         });
@@ -190,6 +255,10 @@ pub fn table() {
     encodings()
         .iter()
         .for_each(|body| print_worst("reading", [(body, measure(&reader, body))].into_iter()));
+    for (name, language, text, count, body) in crowds() {
+        let measured = measure(&router(language, text, count), &body);
+        print_worst(&format!("{count} x {name}"), [(&body, measured)].into_iter());
+    }
     let tests = TESTS.iter().map(|test| (Language::Json, format!(r#"{{"a":{test}}}"#)));
     let paths = [r#"{"a.b":-#}"#, r#"{"a.k#":1}"#, r#"{"a.3000#":1}"#]
         .map(|text| (Language::Json, text.into()));

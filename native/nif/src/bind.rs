@@ -103,6 +103,6 @@ fn role<'a>(env: Env<'a>, subscription: &Result<Subscription, Refusal>) -> Optio
 
 pub fn close<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
     let (_, resource): (Atom, &RouterResource) = request.decode()?;
-    resource.router.close(|| WORKERS.cancel(resource.id));
+    resource.router.close_with(|| WORKERS.cancel(resource.id));
     Ok(atoms::ok().encode(request.get_env()))
 }

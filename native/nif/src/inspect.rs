@@ -52,6 +52,7 @@ pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let question = Question {
         destination: destination.decode().ok(),
         custom: custom.into_iter().map(|(id, verdict)| (id, verdict.decode().ok())).collect(),
+        max_body_size: resource.max_body_size,
         ..Question::default()
     };
     let explanation =

@@ -8,6 +8,7 @@ mod reason;
 mod table;
 mod wording;
 
+use crate::limits::DEFAULT_BODY_BYTES;
 use crate::message::Message;
 use crate::message::body::Unreadable;
 use crate::message::content::with_content;
@@ -69,13 +70,20 @@ pub struct Question<'q> {
     pub destination: Option<&'q str>,
     /// The most rows to give.
     pub limit: usize,
+    /// Bytes of a body, after inflating, past which it is unreadable.
+    pub max_body_size: usize,
     /// What the host's custom filters said, by binding id. `None` is a failure.
     pub custom: HashMap<u64, Option<bool>>,
 }
 
 impl Default for Question<'_> {
     fn default() -> Self {
-        Self { destination: None, limit: 50, custom: HashMap::new() }
+        Self {
+            destination: None,
+            limit: 50,
+            max_body_size: DEFAULT_BODY_BYTES,
+            custom: HashMap::new(),
+        }
     }
 }
 
@@ -102,7 +110,7 @@ impl<T> Router<T> {
         self.explain_within(message, question, Budget::default()).expect(UNPAUSED)
     }
 
-    /// Like [`Router::explain`], with other limits than the default ones.
+    /// Like [`Router::explain`], for a caller that shares its time. The question's size of a body counts.
     ///
     /// # Errors
     /// As [`Snapshot::route`](crate::Snapshot::route).
@@ -116,9 +124,13 @@ impl<T> Router<T> {
         let wanted = |one: &&Listed<T>| {
             question.destination.is_none_or(|name| one.binding.destination == name)
         };
-        with_content(message, budget, |content| {
-            Inquiry::route(&snapshot, question, content)?
-                .answer(listed.iter().filter(wanted), content)
-        })
+        with_content(
+            message,
+            Budget { max_body_size: question.max_body_size, ..budget },
+            |content| {
+                Inquiry::route(&snapshot, question, content)?
+                    .answer(listed.iter().filter(wanted), content)
+            },
+        )
     }
 }

@@ -48,9 +48,13 @@ impl<T> Router<T> {
     }
 
     /// Frees everything, and leaves a snapshot that [is closed](Snapshot::is_closed). It waits
-    /// for readers, so that the freeing does not fall to one of them. `end_readers` is called once
-    /// no new one can get at the bindings.
-    pub fn close(&self, end_readers: impl FnOnce()) {
+    /// for readers, so that the freeing does not fall to one of them.
+    pub fn close(&self) {
+        self.close_with(|| ());
+    }
+
+    /// Like [`Router::close`]. `end_readers` is called once no new one can get at the bindings.
+    pub fn close_with(&self, end_readers: impl FnOnce()) {
         let mut catalog = self.catalog();
         let last = self.current.swap(Arc::new(Snapshot::closed()));
         catalog.retire(last);

@@ -124,7 +124,7 @@ fn a_snapshot_keeps_its_bindings_and_a_writer_frees_them() {
     assert_eq!(before.route(&Publication::new("{}"), Budget::default()).unwrap().matched.len(), 1);
     drop(before);
     assert_eq!(Arc::strong_count(&payload), 2);
-    router.close(|| ());
+    router.close();
     assert!(Arc::strong_count(&payload) == 1 && router.snapshot().is_closed());
 }
 
