@@ -62,6 +62,7 @@ describe('the management page', { ...BOUNDED, skip }, () => {
       await page.innerText('#json-bindings'),
       /eu-orders\s+x-json-filters: \{"customer.region":"eu"\}\s+indexed\s+1\s+0/,
     );
+    assert.match(await page.innerText('#json-language'), /^x-json-filters\s+x-json-[^]*x-json-cel/);
     await page.fill('#json-payload', order);
     assert.match(
       await press('#json-explain', '#json-explanation'),

@@ -94,7 +94,10 @@ impl Cast {
                 match self {
                     Self::Number => Number::parse(text).map(|n| test(Value::Number(n), lookup)),
                     Self::Time => instant(text).map(|time| test(Value::String(&time), lookup)),
-                    _ => Some(test(Value::String(&fold(text)), lookup)),
+                    Self::Folded => Some(test(Value::String(&fold(text)), lookup)),
+                    Self::Elements | Self::Containers | Self::Json => {
+                        unreachable!("they are handled above")
+                    }
                 }
                 .unwrap_or(Ok(false))
             }
