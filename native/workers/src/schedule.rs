@@ -37,6 +37,8 @@ struct Queue {
     new: VecDeque<JobId>,
     /// Those that have, and want another turn.
     ready: VecDeque<JobId>,
+    /// The two take turns, or a stream of short jobs would starve a long one.
+    was_last_new: bool,
 }
 
 #[derive(Default)]
@@ -130,10 +132,11 @@ impl Schedule {
         }
         self.floor = self.floor.max(served.saturating_sub(LEAD * 2));
         let vhost = self.vhosts.get_mut(&lane.vhost)?;
-        let starts = vhost.may_start(lane, &vhost.lanes[&lane], self.turns);
+        let may_start = vhost.may_start(lane, &vhost.lanes[&lane], self.turns);
         let queue = vhost.lanes.get_mut(&lane)?;
+        queue.was_last_new = may_start && (queue.ready.is_empty() || !queue.was_last_new);
         vhost.floor = vhost.floor.max(queue.served);
-        let job = if starts {
+        let job = if queue.was_last_new {
             queue.started += 1;
             vhost.started[lane.kind as usize] += 1;
             queue.new.pop_front()?
@@ -305,19 +308,24 @@ mod tests {
 
     #[test]
     fn a_stream_of_short_jobs_does_not_starve_a_long_one() {
-        let mut model = Model::new(1);
-        let (long, mut turns) = (model.add(1, 0, Kind::Route), 0);
-        (2..4).for_each(|vhost| _ = model.add(vhost, 0, Kind::Route));
-        for _ in 0..900 {
-            let job = model.next().unwrap();
-            if job == long {
-                turns += 1;
-                model.give_way(long, MS);
-            } else {
-                model.finish(job);
-                model.add(model.lanes[job].vhost, 0, Kind::Route);
+        // They come from other vhosts, from other exchanges, or from its own.
+        for others in [[(2, 0), (3, 0)], [(1, 1), (1, 2)], [(1, 0), (1, 0)]] {
+            let mut model = Model::new(1);
+            let (long, mut turns) = (model.add(1, 0, Kind::Route), 0);
+            others
+                .iter()
+                .for_each(|(vhost, exchange)| _ = model.add(*vhost, *exchange, Kind::Route));
+            for _ in 0..900 {
+                let job = model.next().unwrap();
+                if job == long {
+                    turns += 1;
+                    model.give_way(long, MS);
+                } else {
+                    model.finish(job);
+                    model.add(model.lanes[job].vhost, model.lanes[job].exchange, Kind::Route);
+                }
             }
+            assert!(turns > 250, "{turns} beside {others:?}");
         }
-        assert!(turns > 250, "{turns}");
     }
 }
