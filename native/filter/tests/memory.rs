@@ -42,7 +42,7 @@ fn wide(n: u64) -> Json {
 fn the_estimate_is_within_a_quarter() {
     use Language::{Cel, Jmespath, Json as Plain};
     type Shape = fn(u64) -> Json;
-    let shapes: [(&str, Language, &[u64], Shape); 16] = [
+    let shapes: [(&str, Language, &[u64], Shape); 17] = [
         ("equality", Plain, &[100, 500, 2000, 30_000], |n| json!({"tenant": n})),
         (
             "three conditions",
@@ -57,6 +57,7 @@ fn the_estimate_is_within_a_quarter() {
             &[10_000],
             |n| json!({"a": n % 10, "b": n / 10 % 10, "c": n / 100 % 10, "d": n / 1000}),
         ),
+        ("a hundred values each", Plain, &[10_000], |n| json!({"a": n % 100, "b": n / 100})),
         ("ranges", Plain, &[5000], |n| json!({"a": {"$gte": n * 10, "$lt": n * 10 + 10}})),
         ("paths", Plain, &[5000], |n| json!({format!("tags.k{n}"): {"$startsWith": "x"}})),
         (

@@ -1,15 +1,16 @@
-//! A persistent map from hashes. Most have a few entries, for which a trie takes a kilobyte.
+//! A persistent map from hashes. Most have a few entries, for which a trie takes kilobytes.
 
 use crate::meter::footprint;
 use smallvec::SmallVec;
 
-const FEW: usize = 8;
+const FEW: usize = 32;
 
 type Trie<V> =
     imbl::GenericHashMap<u64, V, foldhash::fast::FixedState, imbl::shared_ptr::DefaultSharedPtr>;
 
 #[derive(Clone)]
 pub(super) enum Hashes<V> {
+    /// Sorted.
     Few(SmallVec<[(u64, V); 1]>),
     Many(Trie<V>),
 }
@@ -32,7 +33,7 @@ impl<V: Clone> Hashes<V> {
     pub fn get(&self, hash: u64) -> Option<&V> {
         match self {
             Self::Few(entries) => {
-                entries.iter().find(|entry| entry.0 == hash).map(|entry| &entry.1)
+                entries.binary_search_by_key(&hash, |entry| entry.0).ok().map(|at| &entries[at].1)
             }
             Self::Many(trie) => trie.get(&hash),
         }
@@ -52,11 +53,10 @@ impl<V: Clone> Hashes<V> {
     pub fn update(&mut self, hash: u64, change: impl FnOnce(Option<V>) -> Option<V>) {
         match self {
             Self::Few(entries) => {
-                let old = entries
-                    .iter()
-                    .position(|entry| entry.0 == hash)
-                    .map(|at| entries.swap_remove(at).1);
-                entries.extend(change(old).map(|value| (hash, value)));
+                let place = entries.binary_search_by_key(&hash, |entry| entry.0);
+                let (Ok(at) | Err(at)) = place;
+                let old = place.is_ok().then(|| entries.remove(at).1);
+                entries.insert_many(at, change(old).map(|value| (hash, value)));
                 if entries.len() > FEW {
                     *self = Self::Many(entries.drain(..).collect());
                 }
