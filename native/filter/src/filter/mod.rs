@@ -125,7 +125,9 @@ impl Filter {
                 decided @ (Judgement::Miss
                 | Judgement::Error
                 | Judgement::Unknown(Stop::Paused(_))) => return decided,
-                unknown => judgement = unknown,
+                Judgement::Unknown(stop) => {
+                    judgement = Judgement::Unknown(stop.after(judgement.verdict()))
+                }
             }
         }
         judgement

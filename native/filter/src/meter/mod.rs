@@ -90,7 +90,12 @@ impl<'h> Meter<'h> {
     #[inline] // Likewise.
     pub fn grant_grace(&self) {
         const GRACE: u64 = 5_000;
-        self.allowance.set(self.allowance.get().max(GRACE));
+        self.leave_at_least(GRACE);
+    }
+
+    #[inline] // Likewise.
+    pub fn leave_at_least(&self, units: u64) {
+        self.allowance.set(self.allowance.get().max(units));
     }
 
     /// Work done for the current binding.
@@ -155,7 +160,7 @@ pub(crate) fn any_charged<T>(
         match test(item) {
             Ok(false) => {}
             decided @ (Ok(true) | Err(Stop::Paused(_))) => return decided,
-            unknown => verdict = unknown,
+            Err(stop) => verdict = Err(stop.after(verdict)),
         }
     }
     verdict

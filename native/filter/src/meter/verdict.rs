@@ -24,6 +24,18 @@ pub enum Stop {
     Paused(Pause),
 }
 
+impl Stop {
+    /// The one to give where an earlier test was unknown too. Running out of work is never hidden,
+    /// as the filter may then be tried another way.
+    pub(crate) fn after(self, earlier: Verdict) -> Self {
+        if earlier == Err(Self::WorkLimit) && !matches!(self, Self::Paused(_)) {
+            Self::WorkLimit
+        } else {
+            self
+        }
+    }
+}
+
 impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -57,7 +69,7 @@ pub(crate) fn any<T>(
         match test(item) {
             Ok(false) => {}
             decided @ (Ok(true) | Err(Stop::Paused(_))) => return decided,
-            unknown => verdict = unknown,
+            Err(stop) => verdict = Err(stop.after(verdict)),
         }
     }
     verdict
@@ -76,6 +88,8 @@ pub(crate) fn all<T>(
 pub(crate) fn or(first: Verdict, second: impl FnOnce() -> Verdict) -> Verdict {
     match first {
         Ok(true) | Err(Stop::Paused(_)) => first,
-        _ => second().and_then(|holds| if holds { Ok(true) } else { first }),
+        _ => second()
+            .map_err(|stop| stop.after(first))
+            .and_then(|holds| if holds { Ok(true) } else { first }),
     }
 }

@@ -111,3 +111,12 @@ fn a_unicode_word_of_64_characters_is_accepted() {
         (Ok(true), Ok(false))
     );
 }
+
+#[test]
+fn a_regex_with_a_dear_worst_case_judges_very_many_short_strings() {
+    let words: Vec<_> = (1..=500).map(|n| format!("w{n}")).collect();
+    let any_word =
+        filter(&json!({"s": {"$regex": format!(r"\b({})\b", words.join("|"))}}).to_string());
+    let tags: Vec<_> = (0..100_000).map(|n| format!("new tag{n}")).chain(["é w7".into()]).collect();
+    assert_eq!(any_word.matches(&Publication::new(&json!({"s": tags}).to_string())), Ok(true));
+}

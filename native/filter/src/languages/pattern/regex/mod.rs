@@ -17,6 +17,10 @@ use compact_str::CompactString;
 use lazy::Lazy;
 use regex_automata::Input;
 use regex_automata::dfa::{Automaton as _, dense};
+use std::cell::Cell;
+
+/// Below this length, nearly each byte would need a new state, so building them gains nothing.
+const SHORT_TEXT: usize = 256;
 
 #[derive(Debug)]
 pub(crate) struct Regex {
@@ -76,17 +80,32 @@ impl Interned<Regex> {
                 ));
             }
         };
+        let found = self.search_nfa(lazy, text, meter)?;
+        // Paying in advance may have left too little to get to the next string of an array.
+        meter.leave_at_least(price::NODE * 10);
+        Ok(found)
+    }
+
+    fn search_nfa(&self, lazy: &Lazy, text: &str, meter: &Meter) -> Verdict {
         let (prepaid, as_it_goes): (Spend, Spend) =
             (&|units| meter.charge_call(units), &|units| meter.charge(units));
         let simulate = |spend| simulation::search(lazy.nfa(), text, spend);
         // With the worst case paid for, the answer is sure, whatever states earlier searches left.
-        if meter.charge_binding(price::nfa_search(text.len(), lazy.positions)).is_ok() {
-            let found = lazy.search(text, prepaid, Some(self.id()))?;
-            return found.map_or_else(|| simulate(prepaid), Ok);
+        let worst_case = price::nfa_search(text.len(), lazy.positions);
+        if meter.charge_binding(worst_case).is_ok() {
+            // Building states pays off over many texts, but may cost this one no more than that.
+            let for_states = Cell::new(worst_case + price::search_room(lazy.nfa().states().len()));
+            return match meter
+                .charging(&for_states, || lazy.search(text, as_it_goes, Some(self.id())))
+            {
+                Ok(None) | Err(Stop::WorkLimit) => simulate(prepaid),
+                found => found.map(|found| found == Some(true)),
+            };
         }
         // Few texts are the worst case. Starting afresh makes the cost depend on the text alone.
         let found = match meter.charge_binding(price::lazy_search(text.len())) {
             Ok(()) => lazy.search(text, prepaid, None),
+            Err(_) if text.len() < SHORT_TEXT => Ok(None),
             Err(_) => meter.attempt(|| lazy.search(text, as_it_goes, None)),
         };
         found?.map_or_else(|| meter.attempt(|| simulate(as_it_goes)), Ok)
