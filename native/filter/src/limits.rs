@@ -28,7 +28,11 @@ pub const DEFAULT_BODY_BYTES: usize = 128 * 1024 * 1024;
 pub const BINDING_WORK: u64 = 1_000_000_000;
 /// Bytes that one binding may build for one message. They count towards [`BINDING_WORK`].
 pub const BINDING_BYTES: u64 = 64_000_000;
-/// Bytes of digests that one message keeps from one binding to the next.
-pub const DIGEST_BYTES: usize = 256 * 1024 * 1024;
 /// Bytes that a call may hold without asking its host.
 pub const UNRESERVED_BYTES: usize = 4 * 1024 * 1024;
+
+/// Bytes of digests that a message with a body of this size keeps from one binding to the next. The
+/// digest of any one field fits, or each binding would make it again.
+pub const fn digest_bytes(body_bytes: usize) -> usize {
+    256 * 1024 * 1024 + body_bytes * 24
+}

@@ -51,6 +51,25 @@ impl<'a> Tape<'a> {
         size_of_val(self.0) + self.0.iter().map(text).sum::<usize>()
     }
 
+    /// Whether the two are written alike, which is more than being equal.
+    pub(crate) fn is_same(self, other: Tape<'_>) -> bool {
+        let same = |(a, b): (&Node, &Node)| match (a, b) {
+            (Node::Static(_), Node::Static(_)) => {
+                Tape(&[*a]).value().rank(Tape(&[*b]).value()).is_eq()
+            }
+            _ => a == b,
+        };
+        self.nodes() == other.nodes() && self.0.iter().zip(other.0).all(same)
+    }
+
+    /// It agrees with [`Tape::is_same`].
+    pub(crate) fn hash(self) -> u64 {
+        self.0.iter().fold(0, |so_far, node| match node {
+            Node::Array { count, .. } | Node::Object { count, .. } => super::hash((so_far, count)),
+            scalar => super::hash((so_far, Tape(&[*scalar]).value().scalar_hash())),
+        })
+    }
+
     pub(crate) fn copy_into(self, arena: &Bump) -> Tape<'_> {
         Tape(arena.alloc_slice_fill_iter(self.0.iter().map(|node| match *node {
             Node::String(text) => Node::String(arena.alloc_str(text)),

@@ -2,7 +2,9 @@
 
 use crate::generate::{json_filter, long_document};
 use crate::support::*;
-use json_filter::{Budget, Publication, Question, Router};
+use json_filter::{
+    Body, Budget, Headers, Message, Object, Publication, Question, Router, Stop, Value, Workspace,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
@@ -101,4 +103,53 @@ fn they_agree_with_each_filter_alone() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn millions_of_tiny_containers_are_no_product() {
+    let (mut body, properties) =
+        (b"\x81\xa1a\xdd".to_vec(), literal(json!({"content_type": "application/msgpack"})));
+    body.extend(
+        (9_000_000u32 + 100).to_be_bytes().into_iter().chain(vec![0x90; 9_000_000]).chain(1..=100),
+    );
+    let message = Publication { properties: Some(&properties), ..Publication::new(&body) };
+    let [little, much] = [10, 100].map(|count| {
+        let router = router_of((1..=count).map(|n| filter(&json!({"a": n}).to_string())));
+        router.snapshot().route(&message, Budget::default()).unwrap().work
+    });
+    assert!(much < little + 90 * 10_000, "{much} units against {little}");
+}
+
+#[test]
+fn another_unknown_does_not_hide_that_a_digest_would_help() {
+    let body = json!({"a": ([vec![0; 100_000], (1..=100).collect()].concat())}).to_string();
+    let text =
+        json!({"$or": [{"a": {"$all": (1..=100).collect::<Vec<_>>()}}, {"$headers": {"h": 1}}]});
+    let router = router_of([filter(&text.to_string())]);
+    let (snapshot, budget) =
+        (router.snapshot(), Budget { work_limit: 50_000_000, ..Budget::default() });
+    assert_eq!(
+        snapshot.route(&WithDeepHeader(Publication::new(&body)), budget).unwrap().matched.len(),
+        1
+    );
+}
+
+struct WithDeepHeader<'a>(Publication<'a>);
+
+impl Message for WithDeepHeader<'_> {
+    fn body<'m>(&'m self, workspace: Workspace<'m>) -> Result<Body<'m>, Stop> {
+        self.0.body(workspace)
+    }
+
+    fn headers<'m>(&'m self, _: Workspace<'m>) -> Result<Headers<'m>, Stop> {
+        Ok(Headers { table: Object::Built(&[("h", Value::Null)]), too_deep: &["h"] })
+    }
+
+    fn properties<'m>(&'m self, workspace: Workspace<'m>) -> Result<Value<'m>, Stop> {
+        self.0.properties(workspace)
+    }
+
+    fn routing_key(&self) -> &[u8] {
+        self.0.routing_key()
+    }
 }

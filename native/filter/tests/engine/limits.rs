@@ -177,7 +177,7 @@ fn products_of_allowed_sizes_end_as_unknown() {
         (Language::Json, either(r#"{"a":{"$mod":[2,1]}}"#, 2000)),
         (Language::Json, either(r#"{"s":{"$regex":"[cd]"}}"#, 500)),
         (Language::Json, r#"{"s":{"$regex":"a[ab]{90}[cd]"}}"#.into()),
-        (Language::Json, either(r#"{"s":{"$asJson":{"a":1}}}"#, 100)),
+        (Language::Json, either(r#"{"s":{"$contains":"c"}}"#, 200)),
         (Language::Jmespath, vec!["[@,@][]"; 27].join(" | ")),
         (Language::Jmespath, vec!["[@,@]"; 60].join(" | ") + " | @ == @"),
         (Language::Jmespath, "s | ".to_owned() + &vec!["join('', [@,@])"; 30].join(" | ")),

@@ -1,14 +1,17 @@
-//! What a test would try in a field, with equal scalars once.
+//! What a test would try in a field, with repeats of small things left out.
 
 use super::payment::Payer;
 use crate::languages::predicate::cast::{Cast, any_candidate};
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, Verdict, price};
-use crate::value::{Lookup, Value};
+use crate::value::{Lookup, Tape, Value};
 use hashbrown::HashTable;
 
 /// An item is large from this weight, where a key or value weighs 1, and so do 16 bytes of text.
 const LARGE: u64 = 128;
+
+/// Repeats are looked for up to this many nodes. Larger items take enough of the body to pay their way.
+const SMALL: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Items<'d> {
@@ -22,8 +25,8 @@ pub(super) struct Items<'d> {
 
 struct Gathering<'g, 'd> {
     items: Items<'d>,
-    /// The positions of the scalars.
-    scalars: HashTable<u32>,
+    /// The positions of the scalars and of the small arrays and objects.
+    distinct: HashTable<u32>,
     payer: &'g Payer<'d>,
 }
 
@@ -36,7 +39,7 @@ impl<'d> Items<'d> {
         payer: &Payer<'d>,
     ) -> Result<Self, Stop> {
         let (mut all, meter) =
-            (Gathering { items: Self::default(), scalars: HashTable::new(), payer }, lookup.meter);
+            (Gathering { items: Self::default(), distinct: HashTable::new(), payer }, lookup.meter);
         let add = |value| all.add(value, || Ok(value));
         let outcome = match cast {
             None => any_candidate(field, spreads, meter, add),
@@ -66,28 +69,44 @@ impl<'d> Gathering<'_, 'd> {
     #[inline(always)] // Keeps values in registers.
     fn add(&mut self, value: Value<'_>, keep: impl FnOnce() -> Result<Value<'d>, Stop>) -> Verdict {
         let (values, meter) = (&self.items.values, self.payer.meter);
-        let hash = |value: &Value<'_>| value.scalar_hash().unwrap_or_default();
-        let scalar = value
-            .is_scalar()
-            .then(|| meter.charge(value.cost()).map(|()| hash(&value)))
-            .transpose()?;
-        let is_it = |position: &u32| values[*position as usize].rank(value).is_eq();
-        if scalar.is_some_and(|hash| self.scalars.find(hash, is_it).is_some()) {
+        let repeatable = match value.tape() {
+            Some(tape) if tape.nodes() <= SMALL => {
+                Some(price::ELEMENT * tape.nodes() as u64 + price::compare(tape.bytes()))
+            }
+            _ => value.is_scalar().then(|| value.cost()),
+        };
+        let known_by =
+            repeatable.map(|cost| meter.charge(cost).map(|()| hash(value))).transpose()?;
+        let is_it = |position: &u32| is_same(values[*position as usize], value);
+        if known_by.is_some_and(|hash| self.distinct.find(hash, is_it).is_some()) {
             return Ok(false);
         }
         meter.charge(price::ITEM)?;
         self.payer.hold(size_of::<Value>() + size_of::<u64>())?;
         let (kept, mut weight) = (keep()?, 0);
         weigh(kept, &mut weight, meter)?;
-        if let Some(scalar) = scalar {
-            self.scalars.insert_unique(scalar, values.len() as u32, |position| {
-                hash(&values[*position as usize])
+        if let Some(known_by) = known_by {
+            self.distinct.insert_unique(known_by, values.len() as u32, |position| {
+                hash(values[*position as usize])
             });
         }
         self.items.values.push(kept);
         self.items.is_large.push(weight >= LARGE);
         self.items.weight += weight.min(LARGE);
         Ok(false)
+    }
+}
+
+#[inline(always)] // Keeps values in registers.
+fn hash(value: Value<'_>) -> u64 {
+    value.tape().map_or_else(|| value.scalar_hash().unwrap_or_default(), Tape::hash)
+}
+
+#[inline(always)] // Keeps values in registers.
+fn is_same(kept: Value<'_>, value: Value<'_>) -> bool {
+    match (kept.tape(), value.tape()) {
+        (Some(kept), Some(tape)) => kept.is_same(tape),
+        _ => kept.rank(value).is_eq(),
     }
 }
 

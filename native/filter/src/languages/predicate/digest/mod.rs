@@ -64,7 +64,7 @@ pub(crate) fn for_each<'m, T>(
         let arena = Bump::new();
         let mut digesting =
             Digesting { digests: Digests::default(), payer: Payer::new(&arena, meter) };
-        while digesting.payer.held() <= limits::DIGEST_BYTES
+        while digesting.payer.held() <= limits::digest_bytes(meter.body_bytes.get())
             && let Some(binding) = bindings.next()
         {
             digesting.payer.next_binding();
