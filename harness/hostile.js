@@ -48,7 +48,7 @@ export const abuses = {
     bindings: tenants(1),
     message: () => gzipped('{"tenant":1}'.padEnd(128 * 1024 * 1024)),
     publishers: 12,
-    broker: { series: '3.13.7', flags: '+S 12:12' },
+    broker: { series: '3.13.7', flags: '+S 12:12 +SDcpu 12:12' },
   },
   '200 binds of one Unicode regex': {
     bindings: () => many(200, (n) => where({ n, s: { $regex: '\\w{50}' } })),
