@@ -10,6 +10,7 @@ pub(super) struct Cbor;
 impl Tokenizer for Cbor {
     const NAME: &str = "CBOR";
 
+    #[inline] // Keeps tokens in registers.
     fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
         loop {
             return Some(Token::Scalar(match header(input)? {
@@ -34,6 +35,7 @@ impl Tokenizer for Cbor {
     }
 }
 
+#[inline] // Likewise.
 fn header(input: &mut &[u8]) -> Option<Header> {
     Decoder::from(input).pull().ok()
 }

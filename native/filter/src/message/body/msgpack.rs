@@ -10,6 +10,7 @@ pub(super) struct MessagePack;
 impl Tokenizer for MessagePack {
     const NAME: &str = "MessagePack";
 
+    #[inline] // Keeps tokens in registers.
     fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
         use Marker::*;
         let text = |len: u32, input: &mut &'m [u8]| {
