@@ -23,7 +23,7 @@ const words = many(500, (n) => `w${n}`);
 
 /** @satisfies {Record<string, Abuse>} */
 export const abuses = {
-  '3,600 regexes on 3 KB of noise': {
+  '3,600 regexes on noise': {
     bindings: () =>
       many(60, (n) => where({ $or: many(60, (m) => ({ s: { $regex: `a[ab]{20}[c-z]${n}x${m}[cd]` } })) })),
     message: () => [{ s: noise(3000) + many(60, (n) => many(60, (m) => `${n}x${m}`)).join() }],

@@ -3,9 +3,21 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
+import rhea from 'rhea';
 import { Abuser, abuses } from '../harness/hostile.js';
 import { pluginMemory, residentMegabytes } from '../harness/memory.js';
-import { BOUNDED, PLUGIN, assertNoCrash, eventually, range, usage, useBroker, where, withClient } from './support.js';
+import {
+  BOUNDED,
+  PLUGIN,
+  assertNoCrash,
+  atLeast,
+  eventually,
+  range,
+  usage,
+  useBroker,
+  where,
+  withClient,
+} from './support.js';
 
 const listing = async (broker, exchange) =>
   JSON.parse(await broker.ctl('list_json_bindings', exchange, '--formatter', 'json'));
@@ -49,6 +61,36 @@ describe('long work', BOUNDED, () => {
     await abuser.close();
   });
 
+  test('ends with a connection that began to close and then went', async () => {
+    const { abuser } = await endless();
+    abuser.publishers.forEach((client) => client.close());
+    await jobsAre(8);
+    for (const { connection } of abuser.publishers) connection.connection.stream.destroy(new Error('gone'));
+    await jobsAre(0);
+    await abuser.close();
+  });
+
+  test('ends with its AMQP 1.0 connection', { skip: !atLeast('4.0') }, async () => {
+    const { abuser } = await endless();
+    const options = {
+      host: '127.0.0.1',
+      port: on.broker.ports.amqp,
+      username: 'guest',
+      password: 'guest',
+      reconnect: false,
+    };
+    const connection = rhea
+      .create_container()
+      .connect(options)
+      .on('disconnected', () => {});
+    const sender = connection.open_sender(`/exchanges/${abuser.exchange}/key`);
+    sender.once('sendable', () => sender.send({ body: rhea.message.data_section(Buffer.from('1')) }));
+    await jobsAre(9);
+    connection.socket.destroy();
+    await jobsAre(8);
+    await abuser.close();
+  });
+
   test('ends when the plugin is disabled, and confirms nothing', async () => {
     const { abuser } = await endless();
     const second = abuser.publishers[0].publish(abuser.exchange, '1').then(
@@ -75,7 +117,7 @@ describe('memory and compiling', BOUNDED, () => {
   }
 
   test('searches by thousands of regexes take little memory', () =>
-    abusing('3,600 regexes on 3 KB of noise', async (abuser) => {
+    abusing('3,600 regexes on noise', async (abuser) => {
       const before = residentMegabytes(on.broker);
       await abuser.publish();
       assert.ok(residentMegabytes(on.broker) - before < 100);
