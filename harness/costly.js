@@ -90,7 +90,7 @@ export const costly = [
     name: '$in of 5,000 arrays on 1.5 million',
     args: where({ 'a.b': { $in: many(5000, (n) => [n + 1]) } }),
     message: manyObjects,
-    expect: 'fault',
+    expect: 'miss',
   },
   {
     name: '3,000 tests of 8 million zeros',

@@ -86,7 +86,7 @@ describe('long work', BOUNDED, () => {
     const sender = connection.open_sender(`/exchanges/${abuser.exchange}/key`);
     sender.once('sendable', () => sender.send({ body: rhea.message.data_section(Buffer.from('1')) }));
     await jobsAre(9);
-    connection.socket.destroy();
+    connection.socket.destroy(new Error('gone'));
     await jobsAre(8);
     await abuser.close();
   });
