@@ -76,12 +76,24 @@ impl Predicate {
     }
 }
 
+impl Test {
+    /// Null also stands for a field that is missing.
+    #[inline(always)] // Keeps values in registers.
+    pub(super) fn passes_by_absence(&self, field: &Field<'_>) -> bool {
+        match self {
+            Self::Equals(Literal::Null) => field.has_missing(),
+            Self::In(choices) => choices.has_null() && field.has_missing(),
+            _ => false,
+        }
+    }
+}
+
 impl Condition {
     #[inline(always)] // Keeps values in registers.
     pub(super) fn holds(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
         let (meter, spreads) = (lookup.meter, self.path.spreads());
         let passes = match &self.test {
-            Test::Equals(Literal::Null) if field.has_missing() => Ok(true),
+            Test::Equals(_) if self.test.passes_by_absence(field) => Ok(true),
             Test::Equals(literal) => {
                 any_candidate(field, spreads, meter, |v| v.equals(literal.value(), meter))
             }
@@ -99,7 +111,7 @@ impl Condition {
     fn passes_other(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
         let (meter, spreads) = (lookup.meter, self.path.spreads());
         match &self.test {
-            Test::In(choices) if choices.has_null() && field.has_missing() => Ok(true),
+            test if test.passes_by_absence(field) => Ok(true),
             Test::Exists => Ok(!field.values().is_empty()),
             Test::Size(size) => any_charged(meter, field.values(), |value| {
                 Ok(value.as_array().is_some_and(|array| array.len() as u64 == *size))

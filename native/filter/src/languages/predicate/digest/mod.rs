@@ -17,7 +17,7 @@ use crate::limits;
 use crate::message::content::Content;
 use crate::message::path::{Field, Path, Root};
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
-use crate::value::{Literal, Lookup, Value};
+use crate::value::{Lookup, Value};
 use bumpalo::Bump;
 use column::Column;
 use foldhash::HashMap;
@@ -126,12 +126,7 @@ impl<'d> Digests<'d> {
             Test::Within(cast, inner) => (Some(*cast), &**inner),
             // These are about the field as a whole.
             Test::Exists | Test::Size(_) => return condition.holds(field, lookup),
-            Test::Equals(Literal::Null) if field.has_missing() => {
-                return condition.holds(field, lookup);
-            }
-            Test::In(choices) if choices.has_null() && field.has_missing() => {
-                return condition.holds(field, lookup);
-            }
+            test if test.passes_by_absence(field) => return condition.holds(field, lookup),
             test => {
                 let (path, test) = (ITSELF.clone(), test.clone());
                 of_itself =
