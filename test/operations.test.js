@@ -140,13 +140,15 @@ describe('operations', BOUNDED, () => {
 
   test('list_json_bindings shows counts that explaining did not move', async () => {
     const rows = await json('list_json_bindings', '-p', 'shop');
+    // The costliest comes first, and any of these may have had a sample of work.
+    const work = ([name]) => rows.find((row) => row.destination === name).work_us;
     assert.deepEqual(
       rows.map(({ destination, status, matches, errors }) => [destination, status, matches, errors]),
       [
         ['local', 'scanned', 2, 0],
         ['retry', 'indexed', 0, 1],
         ['review', 'indexed', 0, 0],
-      ],
+      ].sort((a, b) => work(b) - work(a)),
     );
     assert.match(
       await on.broker.ctl('list_json_bindings', '-p', 'shop', 'orders'),
