@@ -49,7 +49,7 @@ test-all: test test-series test-slow ## Add the other series, clusters, the brow
 test-rust:
 	cargo test --locked --workspace --exclude json-filter-bench
 
-test-broker: dist cli example-plugin node_modules
+test-broker: dist cli example-plugin node_modules ## Run the broker tests, optionally on RABBITMQ_HOME=folder
 	SERIES=$(NEWEST) $(NODE_TEST) test/*.test.js
 
 test-series: dist cli example-plugin node_modules

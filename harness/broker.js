@@ -3,11 +3,20 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ROOT, freePorts, run, scratchFolder, tethered, tool } from './process.js';
 
 export const PLUGIN = 'rabbitmq_json_exchange';
-export const SERIES = process.env.SERIES ?? '4.2.5';
+/** An unpacked broker to use in place of an installed series, with the Erlang on PATH. */
+const HOME = process.env.RABBITMQ_HOME && resolve(process.env.RABBITMQ_HOME);
+export const SERIES = HOME ? versionOf(HOME) : (process.env.SERIES ?? '4.2.5');
+
+/** @param {string} home */
+function versionOf(home) {
+  const [version] = readdirSync(join(home, 'plugins')).flatMap((name) => /^rabbit-(\d[\d.]*)/.exec(name)?.[1] ?? []);
+  if (!version) throw new Error(`${home} is not an unpacked broker: it has no plugins/rabbit-VERSION`);
+  return version;
+}
 
 /**
  * @typedef {object} Options
@@ -24,19 +33,20 @@ class Site {
 
   /** @param {Awaited<ReturnType<typeof freePorts>>} claim @param {string} series */
   constructor(claim, series) {
-    this.prefix = tool(`rabbitmq-${series}`);
+    const prefix = HOME && series === SERIES ? undefined : tool(`rabbitmq-${series}`);
+    this.home = prefix ? join(prefix, 'lib/rabbitmq') : String(HOME);
     this.claim = claim;
     const inherited = Object.entries(process.env).filter(([name]) => !/^(RABBITMQ_|ERL_|XDG_CONFIG)/.test(name));
     this.env = {
       ...Object.fromEntries(inherited),
-      PATH: `${this.prefix}/bin:${process.env.PATH}`,
+      PATH: prefix ? `${prefix}/bin:${process.env.PATH}` : process.env.PATH,
       HOME: this.folder.path,
       LC_ALL: 'C.UTF-8',
       ERL_EPMD_ADDRESS: '127.0.0.1',
       ERL_EPMD_PORT: String(claim.ports[0]),
     };
     writeFileSync(join(this.folder.path, '.erlang.cookie'), randomUUID(), { mode: 0o400 });
-    this.epmd = tethered([join(this.prefix, 'bin/epmd')], { env: this.env });
+    this.epmd = tethered(['epmd'], { env: this.env });
   }
 
   close() {
@@ -102,7 +112,7 @@ export class Broker {
       RABBITMQ_CONF_ENV_FILE: this.file('rabbitmq-env.conf'),
       RABBITMQ_CONFIG_FILE: this.file('rabbitmq.conf'),
       RABBITMQ_ENABLED_PLUGINS_FILE: this.file('enabled_plugins'),
-      RABBITMQ_PLUGINS_DIR: `${site.prefix}/lib/rabbitmq/plugins:${this.file('plugins')}`,
+      RABBITMQ_PLUGINS_DIR: `${site.home}/plugins:${this.file('plugins')}`,
       RABBITMQ_MNESIA_BASE: this.file('data'),
       RABBITMQ_PID_FILE: this.file('pid'),
       RABBITMQ_LOG_BASE: this.file('log'),
@@ -152,8 +162,8 @@ export class Broker {
     const server = tethered([this.#program('rabbitmq-server')], { env: this.env, cwd: this.folder });
     const start = this.log.length;
     this.#server = server;
-    return new Promise((resolve, reject) => {
-      const fail = () => reject(new Error(`${this.name} did not boot:\n${this.log.slice(start).slice(-6000)}`));
+    return new Promise((succeed, reject) => {
+ const fail = () => reject(new Error(`${this.name} did not boot:\n${this.log.slice(start).slice(-6000)}`));
       const timer = setTimeout(fail, 120_000).unref();
       let booted = false;
       server.on('close', fail);
@@ -161,7 +171,7 @@ export class Broker {
         stream.setEncoding('utf8').on('data', (text) => {
           this.log += text;
           booted ||= this.log.includes('Server startup complete', start);
-          if (booted) resolve(clearTimeout(timer));
+          if (booted) succeed(clearTimeout(timer));
         });
       }
     });
@@ -191,7 +201,7 @@ export class Broker {
 
   /** @param {string} name */
   #program(name) {
-    return join(this.site.prefix, 'lib/rabbitmq/sbin', name);
+    return join(this.site.home, 'sbin', name);
   }
 
   /** Writes a script that runs one of the broker's programs against this node. @param {string} program */

@@ -129,7 +129,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
 
   for (const [name, pid] of Object.entries({
     "an exchange's owner": (exchange) => `rabbit_json_sup:owner(${resource('exchange', exchange)})`,
-    'the sweeper': () => 'hd(rabbit_misc:find_child(rabbit_json_sup, sweeper))',
+    'the watchdog': () => 'hd(rabbit_misc:find_child(rabbit_json_sup, serials))',
     'the supervisor': () => 'whereis(rabbit_json_sup)',
   })) {
     test(`routing stays right while ${name} is killed`, async () => {

@@ -52,7 +52,7 @@ resync(VHost, Which) ->
 
 -spec local_resync([name()]) -> [binary()].
 local_resync(Names) ->
-    [format("could not resync ~ts", [name(Name)]) || Name <- Names, rabbit_json_owner:resync(Name) =:= unavailable].
+    [format("could not resync ~ts", [name(Name)]) || Name <- Names, rabbit_json_owner:ask(Name, unknown) =:= unavailable].
 
 -spec check(rabbit_types:vhost() | all, which()) -> ok | {error, binary()}.
 check(VHost, Which) ->

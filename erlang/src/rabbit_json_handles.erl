@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([create_table/0, lookup/1, all/0, publish/1, withdraw/1]).
+-export([create_table/0, lookup/1, all/0, count/0, publish/1, withdraw/1]).
 
 -spec create_table() -> ok.
 create_table() ->
@@ -18,6 +18,10 @@ lookup(Name) ->
 -spec all() -> [#handle{}].
 all() ->
     try ets:tab2list(?MODULE) catch error:badarg -> [] end.
+
+-spec count() -> non_neg_integer() | undefined.
+count() ->
+    ets:info(?MODULE, size).
 
 -spec publish(#handle{}) -> ok.
 publish(Handle) ->

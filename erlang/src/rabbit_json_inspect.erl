@@ -17,6 +17,7 @@ exchange(Name) ->
 -spec contents(name()) -> {ok, #handle{}, #{rabbit_json_nif:id() => rabbit_types:binding()}} | {error, binary()}.
 contents(Name) ->
     try
+        _ = [rabbit_json_owner:ask(Name, {missed, Gone}) || [_ | _] = Gone <- [rabbit_json_suspects:gone(Name)]],
         {ok, Mirror} = rabbit_json_owner:mirror(Name),
         {Handle, Bindings} = rabbit_json_mirror:contents(Mirror),
         {ok, Handle, Bindings}

@@ -5,8 +5,10 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([check_exchange/2, check_binding/3, forget_pending/0, update/3, close/1, list/1]).
--export([route/3, rehearse/3, explain/5, diagnose/2]).
+-export([check_exchange/2, check_binding/3, forget_pending/0, update/4, close/1, list/1]).
+-export([route/4, rehearse/3, explain/5, diagnose/2]).
+
+-export_type([mark/0]).
 
 %% A message that is routed within this time is delivered even if its publisher has gone.
 -define(PATIENCE_MS, 1000).
@@ -17,6 +19,7 @@
 -type id() :: rabbit_json_nif:id().
 %% Printable ASCII that fits an AMQP error, and the same in parts, as JSON.
 -type refusal() :: {error, Brief :: binary(), Details :: binary()}.
+-type mark() :: {id(), IsSuspect :: boolean()}.
 -type reply() :: {ok, term()} | {error, atom()} | cancelled.
 
 -spec check_exchange(rabbit_exchange:name(), arguments()) -> {ok, Audiences :: boolean()} | refusal().
@@ -38,10 +41,10 @@ forget_pending() ->
     end.
 
 %% Publishers see all the changes at once.
--spec update(#handle{}, Bind :: [{id(), queue | exchange, binary(), arguments()}], Unbind :: [id()]) ->
+-spec update(#handle{}, Bind :: [{id(), queue | exchange, binary(), arguments()}], Unbind :: [id()], [mark()]) ->
           [{id(), rabbit_json_nif:role()}].
-update(#handle{name = Name, router = Router}, Bind, Unbind) ->
-    run(Name, {update, Router, Bind, Unbind}).
+update(#handle{name = Name, router = Router}, Bind, Unbind, Marks) ->
+    run(Name, {update, Router, Bind, Unbind, Marks}).
 
 %% Ends the router's jobs, and frees it here, not in whichever publisher holds the last reference.
 -spec close(#handle{}) -> ok.
@@ -55,10 +58,12 @@ list(#handle{name = Name, router = Router}) ->
     run(Name, {list, Router}, []).
 
 %% `{abandoned, Reason}': the caller's client is gone, and the caller should exit with that reason.
--spec route(#handle{}, work_limit(), message()) -> rabbit_json_nif:routed() | closed | {abandoned, term()}.
-route(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, WorkLimit, Message) ->
+%% `reroute' is for a message that the bindings have counted already.
+-spec route(route | reroute, #handle{}, work_limit(), message()) ->
+          rabbit_json_nif:routed() | closed | {abandoned, term()}.
+route(Request, #handle{name = #resource{virtual_host = VHost} = Name, router = Router}, WorkLimit, Message) ->
     Reference = make_ref(),
-    ok = rabbit_json_nif:start(Reference, Name, {route, Router, VHost, WorkLimit, Message}),
+    ok = rabbit_json_nif:start(Reference, Name, {Request, Router, VHost, WorkLimit, Message}),
     receive {Reference, Reply} -> answer(Reply, closed)
     after ?PATIENCE_MS -> await_while_connected(Reference)
     end.

@@ -1,18 +1,21 @@
-%% The counters of one exchange on one node, which publishers bump directly.
+%% The counters of one exchange on one node, which publishers bump directly. The node's sums are counted
+%% too, as adding them up would make them fall when an exchange is deleted.
 -module(rabbit_json_metrics).
 
 -export([new/0, add/3, get/2, may_log/2]).
+-export([start/0, add_to_node/2, of_node/1]).
 
 -export_type([t/0, counter/0, topic/0]).
 
 -define(LOG_INTERVAL_MS, 10_000).
--define(SLOTS, 14).
+-define(SLOTS, 15).
 
 -opaque t() :: atomics:atomics_ref().
 -type counter() :: routed | unmatched | unreadable | filter_errors | bad_audiences | crashes | dirty_calls | resyncs.
+-type node_counter() :: counter() | unawaited_changes.
 -type topic() :: unreadable | limit | bad_audience | custom | crash | costly.
 
--spec slot(counter() | {logged, topic()}) -> 1..?SLOTS.
+-spec slot(node_counter() | {logged, topic()}) -> 1..?SLOTS.
 slot(routed) -> 1;
 slot(unmatched) -> 2;
 slot(unreadable) -> 3;
@@ -26,16 +29,33 @@ slot({logged, limit}) -> 10;
 slot({logged, bad_audience}) -> 11;
 slot({logged, custom}) -> 12;
 slot({logged, crash}) -> 13;
-slot({logged, costly}) -> 14.
+slot({logged, costly}) -> 14;
+slot(unawaited_changes) -> 15.
 
 -spec new() -> t().
 new() -> atomics:new(?SLOTS, []).
 
 -spec add(t(), counter(), non_neg_integer()) -> ok.
-add(Metrics, Counter, Amount) -> atomics:add(Metrics, slot(Counter), Amount).
+add(Metrics, Counter, Amount) ->
+    ok = atomics:add(Metrics, slot(Counter), Amount),
+    add_to_node(Counter, Amount).
 
 -spec get(t(), counter()) -> integer().
 get(Metrics, Counter) -> atomics:get(Metrics, slot(Counter)).
+
+%% The sums are kept when the plugin stops, since publishers may still be at work.
+-spec start() -> ok.
+start() ->
+    case persistent_term:get(?MODULE, none) of
+        none -> persistent_term:put(?MODULE, counters:new(?SLOTS, [write_concurrency]));
+        _Sums -> ok
+    end.
+
+-spec add_to_node(node_counter(), non_neg_integer()) -> ok.
+add_to_node(Counter, Amount) -> counters:add(persistent_term:get(?MODULE), slot(Counter), Amount).
+
+-spec of_node(node_counter()) -> integer().
+of_node(Counter) -> counters:get(persistent_term:get(?MODULE), slot(Counter)).
 
 %% True for one caller in each interval.
 -spec may_log(t(), topic()) -> boolean().

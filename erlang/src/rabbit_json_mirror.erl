@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([build/1, private/2, discard/1, drop/1, is_of/2, change/3, difference/2, count_resync/1, contents/1]).
+-export([build/1, private/2, discard/1, is_of/2, change/4, difference/2, count_resync/1, contents/1]).
 
 -export_type([t/0]).
 
@@ -12,7 +12,7 @@
 
 -record(mirror, {handle :: #handle{},
                  arguments :: rabbit_framing:amqp_table(),
-                 %% {Binding, Id}
+                 %% {Binding, Id}, in order, so that twins are neighbours.
                  ids :: ets:tid()}).
 
 -opaque t() :: #mirror{}.
@@ -25,8 +25,8 @@ build(#exchange{name = Name, arguments = Arguments} = X) ->
                 [#handle{metrics = Earlier}] -> (empty(X))#handle{metrics = Earlier};
                 [] -> empty(X)
             end,
-    Mirror = #mirror{handle = Handle, arguments = Arguments, ids = ets:new(?MODULE, [])},
-    ok = change(rabbit_json_store:bindings(Name), [], Mirror),
+    Mirror = #mirror{handle = Handle, arguments = Arguments, ids = ets:new(?MODULE, [ordered_set])},
+    ok = change(rabbit_json_store:bindings(Name), [], [], Mirror),
     ok = rabbit_json_handles:publish(Handle),
     Mirror.
 
@@ -34,7 +34,7 @@ build(#exchange{name = Name, arguments = Arguments} = X) ->
 -spec private(rabbit_types:exchange(), [binding()]) -> #handle{}.
 private(X, Bindings) ->
     Handle = empty(X),
-    _ = update(Handle, with_ids(Bindings), []),
+    _ = update(Handle, with_ids(Bindings), [], []),
     Handle.
 
 -spec empty(rabbit_types:exchange()) -> #handle{}.
@@ -50,36 +50,57 @@ discard(Name) ->
     ok = rabbit_json_handles:withdraw(Name),
     ok = rabbit_json_faults:remove_all(Name),
     ok = rabbit_json_custom:remove_all(Name),
+    ok = rabbit_json_suspects:remove_all(Name),
     lists:foreach(fun(Handle) -> catch rabbit_json_job:close(Handle) end, Handles),
     Handles.
 
-%% Frees what the owner itself holds of a mirror.
--spec drop(t() | undefined) -> ok.
-drop(undefined) ->
+%% False for an exchange that is gone, or was declared again with other arguments.
+-spec is_of({ok, rabbit_types:exchange()} | not_found, t()) -> boolean().
+is_of({ok, #exchange{arguments = Arguments}}, #mirror{arguments = Built}) -> Arguments =:= Built;
+is_of(not_found, _Mirror) -> false.
+
+%% Makes sure of `Present' and of the absence of `Absent'. The twins of these and of `HeardOf' may
+%% become suspects, or cease to be.
+-spec change([binding()], [binding()], [binding()], t()) -> ok.
+change([], [], [], _Mirror) ->
     ok;
-drop(#mirror{ids = Ids}) ->
-    true = ets:delete(Ids),
-    ok.
-
-%% False for an exchange that was declared again with other arguments.
--spec is_of(rabbit_types:exchange(), t()) -> boolean().
-is_of(#exchange{arguments = Arguments}, #mirror{arguments = Built}) ->
-    Arguments =:= Built.
-
-%% Makes sure of `Present' and of the absence of `Absent'.
--spec change([binding()], [binding()], t()) -> ok.
-change(Present, Absent, #mirror{handle = #handle{name = Name} = Handle, ids = Ids}) ->
+change(Present, Absent, HeardOf, #mirror{handle = #handle{name = Name} = Handle, ids = Ids}) ->
+    Places = lists:usort([place(Binding) || Binding <- Present ++ Absent ++ HeardOf]),
+    Alone = fun() -> [Row || Place <- Places, [Row] <- [first_two(Place, Ids)]] end,
+    WereAlone = Alone(),
     Binds = [{Binding, Id} || {Binding, Id} <- with_ids(Present), ets:insert_new(Ids, {Binding, Id})],
-    case {Binds, [Id || Binding <- Absent, {_, Id} <- ets:take(Ids, Binding)]} of
-        {[], []} ->
-            ok;
-        {_, Unbinds} ->
-            Roles = maps:from_list(update(Handle, Binds, Unbinds)),
-            _ = [take_role(Id, Role, Binding) || {Binding, Id} <- Binds, #{Id := Role} <- [Roles]],
-            lists:foreach(fun(Id) ->
-                                  ok = rabbit_json_faults:remove(Name, Id),
-                                  ok = rabbit_json_custom:remove(Name, Id)
-                          end, Unbinds)
+    Unbinds = [Id || Binding <- Absent, {_, Id} <- ets:take(Ids, Binding)],
+    Marks = [{Id, Binding, IsSuspect}
+             || {Binding, Id} <- lists:usort(Binds ++ WereAlone ++ Alone()), ets:member(Ids, Binding),
+                IsSuspect <- [is_suspect(Binding, Ids)], IsSuspect =/= rabbit_json_suspects:has(Name, Id)],
+    _ = [rabbit_json_suspects:add(Id, Binding) || {Id, Binding, true} <- Marks],
+    Roles = maps:from_list(update(Handle, Binds, Unbinds, [{Id, IsSuspect} || {Id, _, IsSuspect} <- Marks])),
+    _ = [take_role(Id, Role, Binding) || {Binding, Id} <- Binds, #{Id := Role} <- [Roles]],
+    _ = [rabbit_json_suspects:remove(Name, Id) || {Id, _, false} <- Marks],
+    lists:foreach(fun(Id) ->
+                          ok = rabbit_json_faults:remove(Name, Id),
+                          ok = rabbit_json_custom:remove(Name, Id),
+                          ok = rabbit_json_suspects:remove(Name, Id)
+                  end, Unbinds).
+
+-spec is_suspect(binding(), ets:tid()) -> boolean().
+is_suspect(#binding{destination = #resource{kind = Kind}} = Binding, Ids) ->
+    rabbit_json_protocol:is_suspect(Kind, length(first_two(place(Binding), Ids)) > 1,
+                                    fun() -> rabbit_json_store:has_binding(Binding) end).
+
+%% What a binding shares with its twins. It sorts just before them all.
+-spec place(binding()) -> tuple().
+place(Binding) ->
+    setelement(#binding.args, Binding, any).
+
+-spec first_two(tuple(), ets:tid()) -> [{binding(), rabbit_json_nif:id()}].
+first_two(Place, Ids) ->
+    Next = fun(Key) -> [Row || Found <- [ets:next(Ids, Key)], is_tuple(Found), place(Found) =:= Place,
+                               Row <- ets:lookup(Ids, Found)]
+           end,
+    case Next(Place) of
+        [{First, _} = Row] -> [Row | Next(First)];
+        [] -> []
     end.
 
 -spec with_ids([binding()]) -> [{binding(), rabbit_json_nif:id()}].
@@ -88,30 +109,35 @@ with_ids(Bindings) ->
 
 %% In small steps, each of which is copied and holds up other exchanges' jobs. All binds come before
 %% any unbind, so a filter that changes is never without a form.
--spec update(#handle{}, [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()]) ->
+-spec update(#handle{}, [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()], [rabbit_json_job:mark()]) ->
           [{rabbit_json_nif:id(), rabbit_json_nif:role()}].
-update(Handle, Binds, Unbinds) ->
+update(_Handle, [], [], []) ->
+    [];
+update(Handle, Binds, Unbinds, Marks) ->
     case {split(Binds), split(Unbinds)} of
-        {{_, []}, {_, []}} -> step(Handle, Binds, Unbinds);
-        {{Some, []}, {First, Rest}} -> step(Handle, Some, First) ++ update(Handle, [], Rest);
-        {{First, Rest}, _} -> step(Handle, First, []) ++ update(Handle, Rest, Unbinds)
+        {{_, []}, {First, Rest}} -> step(Handle, Binds, First, Marks) ++ update(Handle, [], Rest, []);
+        {{First, Rest}, _} -> step(Handle, First, [], []) ++ update(Handle, Rest, Unbinds, Marks)
     end.
 
 -spec split([T]) -> {[T], [T]}.
 split(List) ->
     lists:split(length(lists:sublist(List, ?STEP)), List).
 
--spec step(#handle{}, [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()]) ->
+-spec step(#handle{}, [{binding(), rabbit_json_nif:id()}], [rabbit_json_nif:id()], [rabbit_json_job:mark()]) ->
           [{rabbit_json_nif:id(), rabbit_json_nif:role()}].
-step(Handle, Binds, Unbinds) ->
+step(Handle, Binds, Unbinds, Marks) ->
     Specs = [{Id, Kind, Destination, Arguments}
              || {#binding{destination = #resource{kind = Kind, name = Destination}, args = Arguments}, Id} <- Binds],
-    rabbit_json_job:update(Handle, Specs, Unbinds).
+    rabbit_json_job:update(Handle, Specs, Unbinds, Marks).
 
 -spec take_role(rabbit_json_nif:id(), rabbit_json_nif:role(), binding()) -> ok.
 take_role(_Id, {invalid, Refusal}, #binding{source = Name, destination = Destination}) ->
-    ?LOG_WARNING("json ~ts: skipping a stored binding of ~ts: ~s",
-                 [rabbit_json_text:name(Name), rabbit_json_text:name(Destination), Refusal]);
+    %% Not from the owner: the log may be routed by the very router that it is building.
+    _ = spawn(fun() ->
+                      ?LOG_WARNING("json ~ts: skipping a stored binding of ~ts: ~s",
+                                   [rabbit_json_text:name(Name), rabbit_json_text:name(Destination), Refusal])
+              end),
+    ok;
 take_role(Id, catch_all, Binding) ->
     rabbit_json_faults:add(Id, Binding);
 take_role(Id, {custom, Filter}, Binding) ->

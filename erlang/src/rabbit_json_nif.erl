@@ -22,7 +22,9 @@
 %% A binding whose verdict is Erlang's to reach, and to `tally'.
 -type provisional() :: {id(), destination(), custom() | none, reference()}.
 %% `standby' is a binding for faults that matches if a `custom' one fails.
--type note() :: {custom | standby, provisional()}
+%% `suspects', which comes first, are the marked bindings that had a part in the routing.
+-type note() :: {suspects, [id()]}
+              | {custom | standby, provisional()}
               | {errors, pos_integer()}
               | {limit, destination(), Cause :: binary()}
               | {costly, destination(), Milliseconds :: pos_integer()}

@@ -2,55 +2,72 @@
 %% exchange's callbacks on one node only. A notice says where to look; the store says what is so.
 -module(rabbit_json_notice).
 
--export([announce/3, deliver/3]).
+-export([announce/3, deliver/4]).
 
--export_type([serial/0, change/0]).
+-export_type([serial/0]).
 
-%% What a frozen node adds to a bind.
--define(REMOTE_TIMEOUT_MS, 2000).
+%% How long a replica that has caught up may still lack the change. A later one must have undone it then.
 -define(REPLICA_TIMEOUT_MS, 1000).
 %% Listing the exchange beats sending and checking more bindings than this.
 -define(MOST_BINDINGS, 200).
 
+-type name() :: rabbit_exchange:name().
 -type serial() :: pos_integer() | none | transaction.
 -type change() :: created | deleted | unknown | {bound | unbound, [rabbit_types:binding()]}.
 
 %% Never fails: the change is committed, and the watchdog repairs a lost notice.
--spec announce(rabbit_exchange:name(), serial(), change()) -> ok.
+-spec announce(name(), serial(), change()) -> ok.
 announce(_Name, transaction, _Change) ->
     %% Mnesia's recovery calls again after the commit.
     ok;
 announce(Name, Serial, {_, Bindings}) when length(Bindings) > ?MOST_BINDINGS ->
     announce(Name, Serial, unknown);
 announce(Name, Serial, Change) ->
-    Deadline = {abs, erlang:monotonic_time(millisecond) + ?REMOTE_TIMEOUT_MS},
-    Requests = [erpc:send_request(Node, ?MODULE, deliver, [Name, Serial, Change]) || Node <- nodes()],
-    _ = catch deliver(Name, Serial, Change),
-    lists:foreach(fun(Request) -> catch erpc:receive_response(Request, Deadline) end, Requests).
+    Calls = rabbit_json_peers:call(?MODULE, deliver, [Name, Serial, Change]),
+    _ = catch deliver(0, Name, Serial, Change),
+    rabbit_json_peers:await(Calls).
 
 %% The wait for the local replica happens here, so that it does not hold up the owner.
--spec deliver(rabbit_exchange:name(), serial(), change()) -> ok.
-deliver(Name, Serial, Change) ->
-    Deadline = erlang:monotonic_time(millisecond) + ?REPLICA_TIMEOUT_MS,
-    case rabbit_json_status:is_running() andalso await_replica(Name, Serial, Change, Deadline) of
+-spec deliver(PositionOfSender :: non_neg_integer(), name(), serial(), change()) -> term().
+deliver(Position, Name, Serial, Change) ->
+    IsReplicated = fun() -> is_replicated(Name, Serial, Change) end,
+    case rabbit_json_status:is_running() andalso await_replica(IsReplicated, Position, now_ms()) of
         false -> ok;
-        replicated when is_integer(Serial) -> rabbit_json_owner:notice(Name, Serial, Change);
-        _ -> rabbit_json_owner:notice(Name, none, unknown)
+        replicated when is_integer(Serial) -> pass_on(Name, Serial, Change);
+        _ -> rabbit_json_owner:ask(Name, unknown)
     end.
 
--spec await_replica(rabbit_exchange:name(), serial(), change(), integer()) -> replicated | timeout.
-await_replica(Name, Serial, Change, Deadline) ->
-    case {is_replicated(Name, Serial, Change), erlang:monotonic_time(millisecond) < Deadline} of
+-spec pass_on(name(), pos_integer(), change()) -> term().
+pass_on(Name, Serial, {Kind, Bindings}) ->
+    rabbit_json_owner:ask(Name, {Kind, Serial, Bindings});
+pass_on(Name, Serial, created) ->
+    case {rabbit_json_handles:lookup(Name), rabbit:is_running()} of
+        {[_], _} -> rabbit_json_owner:ask(Name, {created, Serial});
+        %% Nothing can be stale.
+        {[], true} -> rabbit_json_owner:tell(Name, moved);
+        %% At boot the watchdog builds the routers, one at a time.
+        {[], false} -> ok
+    end;
+pass_on(Name, _Serial, _Change) ->
+    rabbit_json_owner:ask(Name, unknown).
+
+-spec await_replica(fun(() -> boolean()), non_neg_integer(), BehindAt :: integer()) -> replicated | timeout.
+await_replica(IsReplicated, Position, BehindAt) ->
+    case {IsReplicated(), now_ms() - BehindAt < ?REPLICA_TIMEOUT_MS} of
         {true, _} ->
             replicated;
         {false, true} ->
             timer:sleep(1),
-            await_replica(Name, Serial, Change, Deadline);
+            IsBehind = rabbit_json_status:is_running() andalso rabbit_json_store:position() < Position,
+            await_replica(IsReplicated, Position, if IsBehind -> now_ms(); true -> BehindAt end);
         {false, false} ->
             timeout
     end.
 
--spec is_replicated(rabbit_exchange:name(), serial(), change()) -> boolean().
+-spec is_replicated(name(), serial(), change()) -> boolean().
 is_replicated(Name, _Serial, deleted) -> rabbit_json_store:exchange(Name) =:= not_found;
 is_replicated(_Name, none, _Change) -> true;
 is_replicated(Name, Serial, _Change) -> rabbit_json_store:next_serial(Name) > Serial.
+
+-spec now_ms() -> integer().
+now_ms() -> erlang:monotonic_time(millisecond).

@@ -13,6 +13,7 @@ start() ->
     case rabbit_json_nif:load(rabbit_plugins:plugins_expand_dir()) of
         ok ->
             ok = rabbit_json_nif:set_turns(max(1, erlang:system_info(schedulers_online) div 2)),
+            ok = rabbit_json_metrics:start(),
             ok = rabbit_sup:start_restartable_child(rabbit_json_sup),
             ok = rabbit_registry:register(exchange, atom_to_binary(?TYPE), rabbit_exchange_type_json),
             ok = rabbit_json_limits:register(),

@@ -9,22 +9,30 @@
 -define(RETRY_MS, 20).
 
 -type destination() :: rabbit_types:binding_destination().
--type message() :: rabbit_json_message:t().
+-type exchange() :: rabbit_types:exchange().
+%% `reroute': the bindings have counted this message already.
+-type pass() :: route | reroute.
 
--spec route(rabbit_types:exchange(), term()) -> [destination()].
-route(#exchange{name = Name} = X, Container) ->
+-spec route(exchange(), term()) -> [destination()].
+route(X, Container) ->
+    route(route, X, Container).
+
+-spec route(pass(), exchange(), term()) -> [destination()].
+route(Pass, #exchange{name = Name} = X, Container) ->
     case rabbit_json_handles:lookup(Name) of
-        [Handle] -> route_by(Handle, X, Container);
-        [] -> without_router(X, Container)
+        [Handle] -> route_by(Handle, Pass, X, Container);
+        [] -> after_owner(fun rabbit_json_owner:await/1, Pass, X, Container)
     end.
 
--spec route_by(#handle{}, rabbit_types:exchange(), term()) -> [destination()].
-route_by(#handle{metrics = Metrics} = Handle, X, Container) ->
-    case try match(Handle, rabbit_json_limits:work(X), rabbit_json_message:from_broker(Container))
+-spec route_by(#handle{}, pass(), exchange(), term()) -> [destination()].
+route_by(#handle{metrics = Metrics} = Handle, Pass, X, Container) ->
+    case try match(Handle, Pass, rabbit_json_limits:work(X), rabbit_json_message:from_broker(Container))
          catch Class:Reason:Stack -> crashed(Handle, Container, rabbit_json_log:crash(Class, Reason, Stack))
          end of
         closed ->
-            route(X, Container);
+            route(Pass, X, Container);
+        {gone, Bindings} ->
+            after_owner(fun(Name) -> rabbit_json_owner:ask(Name, {missed, Bindings}) end, reroute, X, Container);
         {abandoned, Why} ->
             exit(Why);
         [] ->
@@ -35,59 +43,60 @@ route_by(#handle{metrics = Metrics} = Handle, X, Container) ->
             Destinations
     end.
 
--spec without_router(rabbit_types:exchange(), term()) -> [destination()].
-without_router(#exchange{name = Name} = X, Container) ->
-    case {rabbit_json_status:is_running(), rabbit_json_status:can_await_owner()} of
-        {true, true} ->
-            case rabbit_json_owner:await(Name) of
+%% Routes once the owner has done what `Ask' asks of it.
+-spec after_owner(fun((rabbit_exchange:name()) -> ok | not_found | unavailable), pass(), exchange(), term()) ->
+          [destination()].
+after_owner(Ask, Pass, #exchange{name = Name} = X, Container) ->
+    case rabbit_json_status:of_caller() of
+        served ->
+            case Ask(Name) of
                 ok ->
-                    route(X, Container);
+                    route(Pass, X, Container);
                 not_found ->
                     [];
                 unavailable ->
                     timer:sleep(?RETRY_MS),
-                    route(X, Container)
+                    route(Pass, X, Container)
             end;
-        {true, false} ->
-            route_by(private_router(X), X, Container);
         %% The caller remembers the type from before the plugin was disabled. It gets the error
         %% that any other would: confirming a message that went nowhere would lose it.
-        {false, _} ->
-            rabbit_exchange_type_invalid:route(X, Container)
+        disabled ->
+            rabbit_exchange_type_invalid:route(X, Container);
+        Unserved ->
+            rabbit_json_private:with_router(Unserved, X, fun(Handle) -> route_by(Handle, route, X, Container) end)
     end.
 
-%% Kept by the calling process for as long as the exchange's serial stands.
--spec private_router(rabbit_types:exchange()) -> #handle{}.
-private_router(#exchange{name = Name} = X) ->
-    Version = {X, rabbit_json_store:next_serial(Name)},
-    case get({?MODULE, Name}) of
-        {Version, Handle} ->
-            Handle;
-        _ ->
-            Handle = rabbit_json_mirror:private(X, rabbit_json_store:bindings(Name)),
-            _ = put({?MODULE, Name}, {Version, Handle}),
-            Handle
-    end.
-
--spec match(#handle{}, rabbit_json_limits:work(), message()) -> [destination()] | closed | {abandoned, term()}.
-match(#handle{name = #resource{virtual_host = VHost}, router = Router, metrics = Metrics} = Handle, Limit, Message) ->
-    Answer = case rabbit_json_nif:route(Router, VHost, Limit, Message) of
-                 long ->
-                     ok = rabbit_json_metrics:add(Metrics, dirty_calls, 1),
-                     rabbit_json_job:route(Handle, Limit, Message);
-                 AtOnce ->
-                     AtOnce
-             end,
-    case Answer of
-        {abandoned, _} ->
-            Answer;
+-spec match(#handle{}, pass(), rabbit_json_limits:work(), rabbit_json_message:t()) ->
+          [destination()] | closed | {gone, [rabbit_types:binding()]} | {abandoned, term()}.
+match(#handle{name = Name} = Handle, Pass, Limit, Message) ->
+    case ask_router(Handle, Pass, Limit, Message) of
+        {abandoned, _} = Abandoned ->
+            Abandoned;
         {Destinations, []} ->
             Destinations;
+        {Destinations, [{suspects, Ids} | Notes]} ->
+            case rabbit_json_suspects:check(Name, Ids) of
+                ok -> rabbit_json_notes:act_on(Notes, Handle, Message) ++ Destinations;
+                Gone -> Gone
+            end;
         {Destinations, Notes} ->
             rabbit_json_notes:act_on(Notes, Handle, Message) ++ Destinations;
         closed ->
             closed
     end.
+
+-spec ask_router(#handle{}, pass(), rabbit_json_limits:work(), rabbit_json_message:t()) ->
+          rabbit_json_nif:routed() | closed | {abandoned, term()}.
+ask_router(#handle{name = #resource{virtual_host = VHost}, router = Router} = Handle, route, Limit, Message) ->
+    case rabbit_json_nif:route(Router, VHost, Limit, Message) of
+        long ->
+            ok = rabbit_json_metrics:add(Handle#handle.metrics, dirty_calls, 1),
+            rabbit_json_job:route(route, Handle, Limit, Message);
+        AtOnce ->
+            AtOnce
+    end;
+ask_router(Handle, reroute, Limit, Message) ->
+    rabbit_json_job:route(reroute, Handle, Limit, Message).
 
 -spec crashed(#handle{}, term(), string()) -> [destination()].
 crashed(#handle{name = Name, metrics = Metrics} = Handle, Container, Crash) ->

@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([is_running/0, can_await_owner/0]).
+-export([is_running/0, of_caller/0]).
 
 -spec is_running() -> boolean().
 is_running() ->
@@ -11,9 +11,14 @@ is_running() ->
     catch error:badarg -> false
     end.
 
-%% Whether the caller can wait for an owner. At shutdown, a plugin that was enabled at run time stops
-%% before channels and queues do. And our own processes publish when the broker logs to an exchange.
--spec can_await_owner() -> boolean().
-can_await_owner() ->
+%% Only a caller that is `served' can wait for an owner. At shutdown, a plugin that was enabled at run
+%% time stops before channels and queues do. And our own processes publish when the broker logs to an exchange.
+-spec of_caller() -> served | ours | stopping | disabled.
+of_caller() ->
     Ancestors = case get('$ancestors') of undefined -> []; Known -> Known end,
-    whereis(rabbit_json_sup_sup) =/= undefined andalso not lists:member(rabbit_json_sup_sup, Ancestors).
+    case {is_running(), lists:member(rabbit_json_sup_sup, Ancestors), whereis(rabbit_json_sup_sup)} of
+        {false, _, _} -> disabled;
+        {true, true, _} -> ours;
+        {true, false, undefined} -> stopping;
+        {true, false, _} -> served
+    end.

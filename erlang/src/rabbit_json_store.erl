@@ -4,8 +4,11 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([exchanges/0, exchange/1, next_serial/1, has_binding/1, bindings/1]).
+-export([is_khepri/0, position/0, version/0, fingerprint/0]).
 
 -define(ROUTES_BY_SOURCE, rabbit_khepri_route_by_source).
+%% Khepri's table of all bindings, by its names from 4.0 and in 3.13.
+-define(ROUTES, [rabbit_khepri_binding, rabbit_khepri_bindings]).
 
 -spec exchanges() -> [rabbit_exchange:name()].
 exchanges() ->
@@ -31,7 +34,14 @@ next_serial(Name) ->
 -spec has_binding(rabbit_types:binding()) -> boolean().
 has_binding(Binding) ->
     read(fun() -> ets:member(rabbit_route, Binding) end,
-         fun() -> rabbit_binding:exists(Binding) =:= true end).
+         fun() -> is_projected(Binding, ?ROUTES) orelse rabbit_binding:exists(Binding) =:= true end).
+
+%% Much quicker than asking Khepri. But the table is filled anew after a snapshot, so only "yes" counts.
+-spec is_projected(rabbit_types:binding(), [atom()]) -> boolean().
+is_projected(Binding, [Table | OtherNames]) ->
+    try ets:member(Table, Binding) catch error:badarg -> is_projected(Binding, OtherNames) end;
+is_projected(_Binding, []) ->
+    false.
 
 -spec bindings(rabbit_exchange:name()) -> [rabbit_types:binding()].
 bindings(Name) ->
@@ -45,6 +55,30 @@ bindings(Name) ->
 -spec from_route(tuple()) -> rabbit_types:binding().
 from_route({route_by_source, Name, Key, Destination, Arguments}) ->
     #binding{source = Name, key = Key, destination = Destination, args = Arguments}.
+
+-spec is_khepri() -> boolean().
+is_khepri() ->
+    khepri() =:= enabled.
+
+%% How far this replica has got through Khepri's log. On Mnesia, which commits on all nodes at once, it stays 0.
+-spec position() -> non_neg_integer().
+position() ->
+    case catch is_khepri() andalso ra:key_metrics({rabbit_khepri:get_store_id(), node()}) of
+        #{last_applied := Index} -> Index;
+        _ -> 0
+    end.
+
+%% It changes when any serial does, or an exchange goes, and is quick to read.
+-spec version() -> term().
+version() ->
+    read(fun() -> {ets:info(rabbit_exchange, size), ets:match(rabbit_exchange_serial, {'_', '_', '$1'})} end,
+         fun() -> {khepri(), position()} end).
+
+%% It changes when any binding does. On Mnesia it reads them all.
+-spec fingerprint() -> term().
+fingerprint() ->
+    Add = fun(Route, Sum) -> Sum + erlang:phash2(Route, 1 bsl 32) end,
+    read(fun() -> {version(), ets:foldl(Add, 0, rabbit_route)} end, fun version/0).
 
 %% On Mnesia the broker's own functions run transactions, in a pool that recovery fills with
 %% callbacks that wait for us. The store can change while the node runs, so ask each time.

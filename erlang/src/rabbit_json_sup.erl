@@ -1,4 +1,4 @@
-%% Holds the ETS tables, so that they outlive an owner; the sweeper; and each exchange's owner.
+%% Holds the ETS tables, so that they outlive an owner; the watchdog; and each exchange's owner.
 -module(rabbit_json_sup).
 -behaviour(supervisor).
 
@@ -10,7 +10,7 @@ start_link() ->
     supervisor:start_link({local, ?MODULE}, ?MODULE, []).
 
 %% The owner of an exchange, started if need be. Owners are temporary: were they restarted from
-%% here, one that kept failing would in the end take the broker down. The sweeper replaces them.
+%% here, one that kept failing would in the end take the broker down. The watchdog replaces them.
 -spec owner(rabbit_exchange:name()) -> pid().
 owner(Name) ->
     Child = #{id => Name, start => {rabbit_json_owner, start_link, [Name]}, restart => temporary},
@@ -24,5 +24,8 @@ init([]) ->
     ok = rabbit_json_handles:create_table(),
     ok = rabbit_json_faults:create_table(),
     ok = rabbit_json_custom:create_table(),
-    Sweeper = #{id => sweeper, start => {rabbit_json_sweeper, start_link, []}},
-    {ok, {#{intensity => 100, period => 1}, [Sweeper]}}.
+    ok = rabbit_json_suspects:create_table(),
+    ok = rabbit_json_peers:create_table(),
+    Rounds = [#{id => Round, start => {rabbit_json_watchdog, start_link, [Round]}}
+              || Round <- [serials, suspects, sweep]],
+    {ok, {#{intensity => 100, period => 1}, Rounds}}.

@@ -11,7 +11,7 @@
 router(Arguments) ->
     ok = rabbit_json_nif:load("build"),
     Handle = #handle{name = ?EXCHANGE, router = rabbit_json_nif:new(false, 1 bsl 24)},
-    [] = rabbit_json_job:update(Handle, [{1, queue, <<"q">>, Arguments}], []),
+    [] = rabbit_json_job:update(Handle, [{1, queue, <<"q">>, Arguments}], [], []),
     Handle.
 
 route(#handle{router = Router}, Message) ->
@@ -66,7 +66,7 @@ large_work_is_left_to_a_job_test() ->
     Router = router(where(<<"{\"a\":1}">>)),
     Message = {[<<"{\"a\":1}">>, binary:copy(<<" ">>, 1_000_000)], #'P_basic'{}, <<>>},
     ?assertEqual(long, route(Router, Message)),
-    ?assertEqual({[?QUEUE], []}, rabbit_json_job:route(Router, undefined, Message)),
+    ?assertEqual({[?QUEUE], []}, rabbit_json_job:route(route, Router, undefined, Message)),
     ?assertMatch([{1, indexed, {1, 0, _}, nil}], rabbit_json_job:list(Router)).
 
 a_closed_router_never_looks_empty_test() ->
@@ -76,7 +76,7 @@ a_closed_router_never_looks_empty_test() ->
 
 a_name_that_is_not_utf8_comes_back_exactly_test() ->
     Router = router(where(<<"{\"a\":1}">>)),
-    [] = rabbit_json_job:update(Router, [{2, exchange, <<"K", 246, "ln">>, where(<<"[]">>)}], [1]),
+    [] = rabbit_json_job:update(Router, [{2, exchange, <<"K", 246, "ln">>, where(<<"[]">>)}], [1], []),
     ?assertEqual({[{resource, <<"/">>, exchange, <<"K", 246, "ln">>}], []},
                  route(Router, {[], #'P_basic'{}, <<>>})).
 
@@ -92,12 +92,12 @@ slow_router() ->
     Handle = router(where(<<"[]">>)),
     Query = fun(N) -> iolist_to_binary([lists:duplicate(40, "[@,@] | "), "@ == @ && `", integer_to_list(N), "`"]) end,
     [] = rabbit_json_job:update(Handle, [{N, queue, <<"q">>, [{<<"x-json-jmespath">>, longstr, Query(N)}]}
-                                         || N <- lists:seq(2, 1000)], []),
+                                         || N <- lists:seq(2, 1000)], [], []),
     Handle.
 
 %% Starts ten publishers, and returns once their jobs are there.
 publishers(Handle) ->
-    Publish = fun() -> exit(rabbit_json_job:route(Handle, undefined, {[<<"1">>], #'P_basic'{}, <<>>})) end,
+    Publish = fun() -> exit(rabbit_json_job:route(route, Handle, undefined, {[<<"1">>], #'P_basic'{}, <<>>})) end,
     Publishers = [spawn_monitor(Publish) || _ <- lists:seq(1, 10)],
     await_jobs(10),
     Publishers.

@@ -5,7 +5,7 @@ use crate::job::{Answer, Job, WORKERS};
 use crate::{Payload, RouterResource, atoms, pending};
 use json_filter::{Host, Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::{Relaxed, Release}};
 
 /// What is left of an AMQP close frame's 255 bytes after `PRECONDITION_FAILED - `.
 pub const REFUSAL_BYTES: usize = 233;
@@ -54,10 +54,12 @@ fn new(audiences: bool, max_body_size: usize) -> ResourceArc<RouterResource> {
 }
 
 type Bind<'a> = (u64, Atom, Binary<'a>, Term<'a>);
+/// A binding's id, and whether it is a suspect.
+type Mark = (u64, bool);
 
 pub fn update<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let env = request.get_env();
-    let (_, resource, binds, unbinds): (Atom, &RouterResource, Vec<Bind>, Vec<u64>) =
+    let (_, resource, binds, unbinds, marks): (Atom, &RouterResource, Vec<Bind>, Vec<u64>, Vec<Mark>) =
         request.decode()?;
     let audiences = resource.router.snapshot().has_audiences();
     // First, since a job must not give way while it has the router's lock.
@@ -74,6 +76,9 @@ pub fn update<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
             batch.bind(id, &String::from_utf8_lossy(&name), payload, subscription);
         }
         unbinds.into_iter().for_each(|id| batch.unbind(id));
+        for (id, is_suspect) in marks {
+            batch.get(id).inspect(|binding| binding.payload.is_suspect.store(is_suspect, Release));
+        }
     });
     filters.into_iter().for_each(|filter| pending::remove(job.lane, filter));
     Ok(roles.encode(env))

@@ -79,7 +79,8 @@ impl Resource for Caller {
 fn handler(tag: Atom) -> Option<(Kind, Handler)> {
     let handlers: [(Atom, Kind, Handler); _] = [
         (atoms::route(), Kind::Route, route::route_at_length),
-        (atoms::diagnose(), Kind::Route, inspect::diagnose),
+        (atoms::reroute(), Kind::Route, route::route_at_length),
+(atoms::diagnose(), Kind::Route, inspect::diagnose),
         (atoms::rehearse(), Kind::Explain, route::route_at_length),
         (atoms::explain(), Kind::Explain, inspect::explain),
         (atoms::check_exchange(), Kind::Check, bind::check_exchange),

@@ -13,13 +13,13 @@ use json_filter::{Binding, Budget, Router};
 use rustler::{Resource, Term, resource_impl};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 mod atoms {
     rustler::atoms! {
         array, bad_audience, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
         costly, custom, decimal, diagnose, error, errors, exchange, explain, forget, full, indexed, invalid,
-        limit, list, long, nif_panicked, none, ok, queue, rehearse, resource, route, scanned, standby,
+        limit, list, long, nif_panicked, none, ok, queue, rehearse, reroute, resource, route, scanned, standby, suspects,
         table, unreadable, update,
     }
 }
@@ -30,6 +30,8 @@ const UNITS_PER_MS: u64 = 1_000_000;
 #[derive(Default)]
 struct Payload {
     is_exchange: bool,
+    /// Whether Erlang has to make sure that it is still stored.
+    is_suspect: AtomicBool,
     /// The name, if it is not UTF-8 and the engine's copy is therefore not exact.
     raw_name: Option<Box<[u8]>>,
     matches: AtomicU64,

@@ -7,8 +7,9 @@ use crate::{BindingResource, Payload, RouterResource, UNITS_PER_MS, atoms};
 use json_filter::{Binding, Budget, Pause, Routing, Trouble};
 use rustler::types::tuple::make_tuple;
 use rustler::{Atom, Encoder, Env, NewBinary, ResourceArc, Term};
+use smallvec::SmallVec;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The work that a scheduler does before the message is left to a worker. Units are priced for the
 /// worst input, so this stays under the millisecond that a NIF may take.
@@ -51,7 +52,7 @@ fn tally(binding: &BindingResource, failed: bool) -> Atom {
 struct Call<'a> {
     env: Env<'a>,
     vhost: Term<'a>,
-    /// False when explaining, which must move no counter.
+    /// False when explaining, which must move no counter, and for a message that was counted.
     count: bool,
 }
 
@@ -114,7 +115,17 @@ impl<'a> Call<'a> {
                 .as_ref()
                 .map(|bad| (atoms::bad_audience(), bad.brief(REFUSAL_BYTES)).encode(env)),
         );
+        let suspects = Self::suspects(routing);
+        if !suspects.is_empty() {
+            notes.insert(0, (atoms::suspects(), &suspects[..]).encode(env));
+        }
         (destinations, notes).encode(env)
+    }
+
+    fn suspects(routing: &Routing<'_, Payload>) -> SmallVec<[u64; 4]> {
+        let troubled = routing.troubled.iter().map(|(binding, _)| binding);
+        let involved = routing.matched.iter().chain(&routing.standby).chain(troubled);
+        involved.filter(|binding| binding.payload.is_suspect.load(Acquire)).map(|binding| binding.id).collect()
     }
 
     /// A `#resource{}`.

@@ -137,6 +137,12 @@ impl<T> Batch<'_, T> {
         }
     }
 
+    /// The binding with this id, unless it is invalid.
+    pub fn get(&self, id: u64) -> Option<&Binding<T>> {
+        let entries = self.catalog.entries.iter_hash(*self.catalog.valid.get(&id)?);
+        entries.filter_map(|entry| entry.bindings.get(&id)).map(|binding| &**binding).next()
+    }
+
     /// Removes a binding, if it is there.
     pub fn unbind(&mut self, id: u64) {
         if let Some(identity) = self.catalog.valid.remove(&id) {
