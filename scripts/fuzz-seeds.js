@@ -10,6 +10,8 @@ function seed(target, n, ...parts) {
   writeFileSync(`${process.argv[2]}/${target}/case-${n}`, Buffer.concat(parts.map((part) => Buffer.from(part))));
 }
 
+seed('body', -1, '5', Buffer.from('005377c10f04a10161e00402500102a3016245', 'hex'));
+
 /** @type {string[]} */
 const recent = [];
 for (const [n, line] of readFileSync('test/cases/examples.ndjson', 'utf8').trim().split('\n').entries()) {

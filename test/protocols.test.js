@@ -83,34 +83,94 @@ describe('protocols', BOUNDED, () => {
     });
   }
 
-  test('AMQP 1.0 data and value sections', { skip: !atLeast('4.0') }, async () => {
-    const { exchange, received } = await wanted({ $headers: { n: 1 }, $routingKey: 'k' });
-    const connection = rhea.create_container().connect({
-      host: '127.0.0.1',
-      port: on.broker.ports.amqp,
-      username: 'guest',
-      password: 'guest',
-      reconnect: false,
-    });
-    const sender = connection.open_sender(`/exchanges/${exchange}/k`);
+  /** A function that sends an AMQP 1.0 message, and tells whether any queue took it. */
+  async function amqp10(t, address) {
+    const login = { username: 'guest', password: 'guest' };
+    const connection = rhea
+      .create_container()
+      .connect({ host: '127.0.0.1', port: on.broker.ports.amqp, reconnect: false, ...login });
+    t.after(() => connection.close());
+    const sender = connection.open_sender(address);
     await once(sender, 'sendable');
+    return (message) =>
+      new Promise((resolve) => {
+        for (const outcome of ['accepted', 'released'])
+          sender.removeAllListeners(outcome).once(outcome, () => resolve(outcome === 'accepted'));
+        if (Buffer.isBuffer(message)) sender.send(message, undefined, 0);
+        else sender.send(message);
+      });
+  }
+
+  test('AMQP 1.0 data and value sections', { skip: !atLeast('4.0') }, async (t) => {
+    const { exchange, received } = await wanted({ $headers: { n: 1 }, $routingKey: 'k' });
+    const send = await amqp10(t, `/exchanges/${exchange}/k`);
     const forms = (text) => [
       rhea.message.data_section(Buffer.from(text)),
       rhea.message.data_sections([Buffer.from(text.slice(0, 5)), Buffer.from(text.slice(5))]),
       text,
       text.padEnd(200_000),
       Buffer.from(text),
+      JSON.parse(text),
     ];
-    const settle = (body) =>
-      new Promise((resolve) => {
-        for (const outcome of ['accepted', 'released'])
-          sender.removeAllListeners(outcome).once(outcome, () => resolve(outcome));
-        sender.send({ body, application_properties: { n: 1 } });
-      });
-    for (const body of [...forms(NO), { wanted: true }]) assert.equal(await settle(body), 'released');
-    for (const body of forms(YES)) assert.equal(await settle(body), 'accepted');
-    await eventually(() => assert.equal(received.length, 5));
-    connection.close();
+    for (const body of [...forms(NO), 7]) assert.equal(await send({ body, application_properties: { n: 1 } }), false);
+    for (const body of forms(YES)) assert.equal(await send({ body, application_properties: { n: 1 } }), true);
+    await eventually(() => assert.equal(received.length, 6));
+  });
+
+  const { wrap_array, wrap_char, wrap_described, wrap_int, wrap_list, wrap_ulong, wrap_uuid } = rhea.types;
+  const UUID = '00112233-4455-6677-8899-aabbccddeeff';
+  const uuid = wrap_uuid(Buffer.from(UUID.replaceAll('-', ''), 'hex'));
+
+  test('an AMQP 1.0 map or list is read as that document', { skip: !atLeast('4.0') }, async (t) => {
+    const document = { a: [1, -2.5, null, { b: 'é' }], big: 2 ** 40, text: 'x'.repeat(300) };
+    const typed = { id: uuid, at: new Date(1500), ids: wrap_array([1, 2], 0x71) };
+    for (const [body, filter] of [
+      [document, document],
+      [typed, { id: UUID, at: 1500, ids: [1, 2] }],
+      [[{ n: 1 }, { n: 2 }], { $elemMatch: { n: 2 } }],
+    ]) {
+      const exchange = await on.client.exchange();
+      await on.client.subscribe(exchange, where(filter));
+      assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))({ body }), JSON.stringify(filter));
+    }
+  });
+
+  test('no AMQP 1.0 value that the broker accepts stops routing', { skip: !atLeast('4.0') }, async (t) => {
+    const plain = { n: 1, at: new Date(5000) };
+    const header = (value, seen) => [{ application_properties: { ...plain, h: value } }, { h: seen }];
+    const cases = [
+      header(uuid, UUID),
+      header(wrap_char(0xe9), 'é'),
+      header(wrap_char(0xd800), '\ufffd'),
+      header(wrap_list([wrap_described('inner', 'some:descriptor')]), ['inner']),
+      header(wrap_list([wrap_ulong(7), wrap_list([uuid, wrap_array([1], 0x71)])]), [7, [UUID, [1]]]),
+      header({ id: uuid }, { id: UUID }),
+      [{ message_annotations: { 'x-opt-id': uuid } }, { 'x-opt-id': UUID }],
+      [{ message_annotations: { 'x-basic-type': true, 'x-opt-id': uuid } }, { 'x-opt-id': UUID }],
+      [{ message_id: wrap_int(5) }, {}],
+    ];
+    for (const [parts, headers] of cases) {
+      const exchange = await on.client.exchange();
+      const filter = { wanted: true, $headers: { n: 1, at: 5, ...headers }, $properties: { app_id: 'group' } };
+      await on.client.subscribe(exchange, where(filter));
+      const message = { body: YES, application_properties: plain, group_id: 'group', ...parts };
+      assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))(message), JSON.stringify(headers));
+    }
+
+    const [exchange, dead] = [await on.client.exchange(), await on.client.exchange()];
+    await on.client.subscribe(exchange, where({ $headers: { n: 1 } }));
+    const whole = rhea.message.encode({
+      body: rhea.message.data_section(Buffer.from(YES)),
+      application_properties: plain,
+    });
+    assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))(Buffer.concat([whole, Buffer.from([0xff])])));
+
+    const queue = await on.client.subscribe(dead, where({ $headers: { id: UUID, 'x-death.reason': 'expired' } }));
+    const source = await on.client.queue({ 'x-message-ttl': 0, 'x-dead-letter-exchange': dead });
+    await (
+      await amqp10(t, `/queues/${source}`)
+    )({ body: YES, application_properties: { id: uuid } });
+    await eventually(async () => assert.equal((await on.client.channel.checkQueue(queue)).messageCount, 1));
   });
 
   for (const protocolVersion of [4, 5]) {

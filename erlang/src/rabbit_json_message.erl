@@ -14,7 +14,10 @@
 from_broker(#delivery{message = #basic_message{content = Content, routing_keys = Keys}}) ->
     from_content(Content, Keys);
 from_broker(Container) ->
-    from_content(mc:protocol_state(mc:convert(mc_amqpl, Container)), mc:routing_keys(Container)).
+    Content = try mc:protocol_state(mc:convert(mc_amqpl, Container))
+              catch _:_ -> rabbit_json_amqp10:content(Container)
+              end,
+    from_content(Content, mc:routing_keys(Container)).
 
 -spec from_content(rabbit_types:content(), [binary()]) -> t().
 from_content(Content, Keys) ->
@@ -24,7 +27,8 @@ from_content(Content, Keys) ->
     %% The CC and BCC keys follow the routing key.
     {unwrap(Body, Properties), Properties, case Keys of [Key | _] -> Key; [] -> <<>> end}.
 
-%% The broker leaves an AMQP 1.0 value section encoded, and marks it with this type.
+%% The broker leaves an AMQP 1.0 value section encoded, and marks it with this type. Text is taken out
+%% here; the engine reads a map or a list.
 -spec unwrap([binary()], #'P_basic'{}) -> [binary()].
 unwrap(Body, #'P_basic'{type = <<"amqp-1.0">>}) ->
     Sections = case Body of [Whole] -> Whole; _ -> iolist_to_binary(Body) end,

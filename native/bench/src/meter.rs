@@ -88,6 +88,10 @@ fn encodings() -> Vec<Body> {
     let list = |marker: u8, item: &[u8]| {
         [&[marker][..], &(BYTES as u32).to_be_bytes(), &item.repeat(BYTES)].concat()
     };
+    let amqp_array = |code: u8, width: usize| {
+        let [size, count] = [BYTES + 5, BYTES / width].map(|n| (n as u32).to_be_bytes());
+        [&b"\0\x53\x77\xf0"[..], &size, &count, &[code], &[1; BYTES]].concat()
+    };
     let (gzipped, typed) =
         (json!({"content_encoding": "gzip"}), |name| json!({"content_type": name}));
     let bodies = [
@@ -96,7 +100,9 @@ fn encodings() -> Vec<Body> {
         ("gzip of blanks", gzip(&[b' '; BYTES * 10]), gzipped.clone()),
         ("empty gzip members", gzip(b"").repeat(BYTES / 20), gzipped),
         ("MessagePack with integer keys", list(0xdd, &[0x81, 1, 1]), typed("application/msgpack")),
-        ("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
+        ("AMQP 1.0 UUIDs", amqp_array(0x98, 16), json!({"type": "amqp-1.0"})),
+("AMQP 1.0 bytes", amqp_array(0x50, 1), json!({"type": "amqp-1.0"})),
+("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
     ];
     bodies
         .map(|(name, bytes, properties)| Body {

@@ -23,12 +23,13 @@ fn same(a: &Value, b: &Value) -> bool {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((first, body)) = bytes.split_first() else { return };
-    let format = first.wrapping_sub(b'0') % 5;
+    let format = first.wrapping_sub(b'0') % 6;
     let properties = Literal::from(&match format {
         1 => json!({"content_type": "application/msgpack"}),
         2 => json!({"content_type": "application/cbor"}),
         3 => json!({"content_encoding": "gzip"}),
         4 => json!({"content_encoding": "deflate"}),
+        5 => json!({"type": "amqp-1.0"}),
         _ => json!({}),
     });
     let message = Publication { properties: Some(&properties), ..Publication::new(body) };

@@ -1,4 +1,4 @@
-//! What MessagePack and CBOR share: a stream of tokens is written to the tape that JSON would give.
+//! What the binary formats share: a stream of tokens is written to the tape that JSON would give.
 
 use super::BodyError;
 use crate::limits;
@@ -23,10 +23,11 @@ pub(super) trait Tokenizer {
     const NAME: &str;
 
     /// Takes one token off the front of `input`, unless it is malformed.
-    fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>>;
+    fn token<'m>(&mut self, input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>>;
 }
 
 pub(super) fn read<'m, F: Tokenizer>(
+    tokenizer: F,
     bytes: &'m [u8],
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
@@ -36,13 +37,15 @@ pub(super) fn read<'m, F: Tokenizer>(
     tape.0.clear();
     // Growing would copy the tape, and pages that stay untouched cost nothing.
     tape.0.reserve(bytes.len());
-    let mut writer = Writer { len: bytes.len(), input: bytes, workspace, nodes: &mut tape.0 };
-    let first = writer.token::<F>()?;
-    writer.value::<F>(first, limits::VALUE_DEPTH)?;
-    if writer.input.is_empty() { Ok(()) } else { Err(writer.malformed::<F>()) }
+    let mut writer =
+        Writer { tokenizer, len: bytes.len(), input: bytes, workspace, nodes: &mut tape.0 };
+    let first = writer.token()?;
+    writer.value(first, limits::VALUE_DEPTH)?;
+    if writer.input.is_empty() { Ok(()) } else { Err(writer.malformed()) }
 }
 
-struct Writer<'w, 'm> {
+struct Writer<'w, 'm, F> {
+    tokenizer: F,
     /// Of the whole body, of which `input` is the rest.
     len: usize,
     input: &'m [u8],
@@ -50,36 +53,32 @@ struct Writer<'w, 'm> {
     nodes: &'w mut Vec<Node<'m>>,
 }
 
-impl<'m> Writer<'_, 'm> {
-    fn malformed<F: Tokenizer>(&self) -> BodyError<'m> {
+impl<'m, F: Tokenizer> Writer<'_, 'm, F> {
+    fn malformed(&self) -> BodyError<'m> {
         BodyError::Binary(F::NAME, self.len - self.input.len())
     }
 
     #[inline(always)] // Keeps tokens in registers, which halves the time.
-    fn token<F: Tokenizer>(&mut self) -> Result<Token<'m>, BodyError<'m>> {
-        F::token(&mut self.input, self.workspace).ok_or_else(|| self.malformed::<F>())
+    fn token(&mut self) -> Result<Token<'m>, BodyError<'m>> {
+        self.tokenizer.token(&mut self.input, self.workspace).ok_or_else(|| self.malformed())
     }
 
     /// Writes the value that starts with `first`.
     #[inline(always)] // Likewise.
-    fn value<F: Tokenizer>(
-        &mut self,
-        first: Token<'m>,
-        levels: usize,
-    ) -> Result<(), BodyError<'m>> {
+    fn value(&mut self, first: Token<'m>, levels: usize) -> Result<(), BodyError<'m>> {
         match first {
             Token::Scalar(scalar) => {
                 self.nodes.push(node(scalar));
                 Ok(())
             }
-            Token::Array(items) => self.container::<F>(items, false, levels),
-            Token::Map(items) => self.container::<F>(items, true, levels),
-            Token::End => Err(self.malformed::<F>()),
+            Token::Array(items) => self.container(items, false, levels),
+            Token::Map(items) => self.container(items, true, levels),
+            Token::End => Err(self.malformed()),
         }
     }
 
     #[inline(never)] // Keeps its frame out of a recursion.
-    fn container<F: Tokenizer>(
+    fn container(
         &mut self,
         items: Option<usize>,
         keyed: bool,
@@ -91,13 +90,13 @@ impl<'m> Writer<'_, 'm> {
         let mut len = 0;
         for _ in 0..items.unwrap_or(usize::MAX) {
             let item = self.nodes.len();
-            match self.token::<F>()? {
+            match self.token()? {
                 Token::End if items.is_none() => break,
-                first => self.value::<F>(first, levels)?,
+                first => self.value(first, levels)?,
             }
             if keyed {
-                let first = self.token::<F>()?;
-                self.value::<F>(first, levels)?;
+                let first = self.token()?;
+                self.value(first, levels)?;
                 let Some(key) = self.key(item) else {
                     self.nodes.truncate(item);
                     continue;

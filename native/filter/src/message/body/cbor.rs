@@ -11,7 +11,7 @@ impl Tokenizer for Cbor {
     const NAME: &str = "CBOR";
 
     #[inline] // Keeps tokens in registers.
-    fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
+    fn token<'m>(&mut self, input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
         loop {
             return Some(Token::Scalar(match header(input)? {
                 Header::Tag(_) => continue,

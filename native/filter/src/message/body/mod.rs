@@ -1,5 +1,6 @@
 //! Bytes to a document. Only this module knows the encodings, the formats and their parsers.
 
+mod amqp;
 mod binary;
 mod cbor;
 mod inflate;
@@ -12,7 +13,7 @@ pub(crate) use json::syntax_error;
 use crate::limits;
 use crate::message::{Body, Message, Workspace};
 use crate::meter::{Meter, Stop, Verdict, price};
-use crate::value::Tape;
+use crate::value::{Tape, Value};
 use bumpalo::Bump;
 use serde::Serialize;
 use simd_json::{Buffers, Node};
@@ -97,7 +98,15 @@ impl Parser {
     ) -> Result<Document<'m>, BodyError<'m>> {
         let max_body_size = workspace.meter.budget.max_body_size;
         let Body { bytes, content_type, content_encoding } = message.body(workspace)?;
-        let bytes = inflate::inflate(bytes, content_encoding, max_body_size, workspace)?;
+        let (format, bytes) = match amqp::collection(bytes) {
+            Some(collection) if is_of_amqp(message.properties(workspace)?) => {
+                (Format::Amqp, collection.into())
+            }
+            _ => (
+                Format::of(content_type),
+                inflate::inflate(bytes, content_encoding, max_body_size, workspace)?,
+            ),
+        };
         if bytes.len() > max_body_size {
             return Err(BodyError::TooLarge(max_body_size));
         }
@@ -105,14 +114,21 @@ impl Parser {
         let (memory, mut tape) =
             (&workspace.meter.memory, simd_json::Tape(std::mem::take(&mut self.nodes)));
         let held_before = memory.held();
-        match Format::of(content_type) {
-            Format::MessagePack => binary::read::<msgpack::MessagePack>(
+        match format {
+            Format::Amqp => binary::read(
+                amqp::Amqp::new(&bytes),
+                workspace.keep_bytes(bytes),
+                workspace,
+                &mut tape,
+            )?,
+            Format::MessagePack => binary::read(
+                msgpack::MessagePack,
                 workspace.keep_bytes(bytes),
                 workspace,
                 &mut tape,
             )?,
             Format::Cbor => {
-                binary::read::<cbor::Cbor>(workspace.keep_bytes(bytes), workspace, &mut tape)?
+                binary::read(cbor::Cbor, workspace.keep_bytes(bytes), workspace, &mut tape)?
             }
             Format::Json => {
                 memory.hold(bytes.len() * json::MEMORY_PER_BYTE)?;
@@ -164,7 +180,14 @@ impl Parser {
     }
 }
 
+/// The broker marks a body that it has left as AMQP 1.0 encoded it.
+fn is_of_amqp(properties: Value<'_>) -> bool {
+    properties.as_object().and_then(|properties| properties.get("type")?.as_str())
+        == Some("amqp-1.0")
+}
+
 enum Format {
+    Amqp,
     Json,
     MessagePack,
     Cbor,

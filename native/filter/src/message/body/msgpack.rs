@@ -11,7 +11,7 @@ impl Tokenizer for MessagePack {
     const NAME: &str = "MessagePack";
 
     #[inline] // Keeps tokens in registers.
-    fn token<'m>(input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
+    fn token<'m>(&mut self, input: &mut &'m [u8], workspace: Workspace<'m>) -> Option<Token<'m>> {
         use Marker::*;
         let text = |len: u32, input: &mut &'m [u8]| {
             input.split_off(..len as usize).map(|bytes| Value::String(workspace.text(bytes)))
