@@ -142,7 +142,8 @@ impl<'i> Inquiry<'i> {
             // Routing does not say which filters needed the body.
             None if self.is_unreadable => match entry.filter.judge(reader).verdict() {
                 Err(paused @ Stop::Paused(_)) => return Err(paused),
-                verdict => verdict,
+                Err(Stop::Unreadable) => Err(Stop::Unreadable),
+                _ => Ok(false),
             },
             None => Ok(false),
         };

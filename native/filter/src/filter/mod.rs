@@ -10,11 +10,12 @@ pub(crate) use part::{Judgement, Part};
 use crate::interner::Interned;
 use crate::languages::Language;
 use crate::languages::predicate::eval::Reader;
+use crate::languages::predicate::lookups::Lookups;
 use crate::languages::predicate::{Predicate, digest};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
-use crate::message::content::with_content;
-use crate::meter::{Budget, Stop};
+use crate::message::content::{Content, with_content};
+use crate::meter::{Budget, Stop, Verdict};
 use compiled::{Compiled, Source};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -71,9 +72,7 @@ impl Filter {
     /// # Errors
     /// If that is unknown: the body cannot be read, or a limit was passed.
     pub fn matches(&self, message: &dyn Message) -> Result<bool, Stop> {
-        with_content(message, Budget::default(), |content| {
-            self.judge(&mut Reader::new(content, None)).verdict()
-        })
+        with_content(message, Budget::default(), |content| self.verdict(content))
     }
 
     /// Like [`Filter::matches`], but it reads the body even if the filter has no need to.
@@ -82,8 +81,31 @@ impl Filter {
     /// If the body cannot be read, or a limit was passed.
     pub fn matches_readable(&self, message: &dyn Message) -> Result<bool, Stop> {
         with_content(message, Budget::default(), |content| {
-            content.body().and_then(|_| self.judge(&mut Reader::new(content, None)).verdict())
+            content.body().and_then(|_| self.verdict(content))
         })
+    }
+
+    fn verdict(&self, content: &mut Content<'_>) -> Verdict {
+        let judgement = self.judge(&mut Reader::new(content, None));
+        self.unless_ruled_out(judgement, content, &mut Lookups::default()).verdict()
+    }
+
+    /// An index leaves out a filter whose keys the message lacks, or does not, as the other filters have
+    /// shaped it. So that this makes no difference, such a filter is a miss even if it met a limit.
+    pub(crate) fn unless_ruled_out(
+        &self,
+        judgement: Judgement,
+        content: &mut Content<'_>,
+        lookups: &mut Lookups,
+    ) -> Judgement {
+        let Judgement::Unknown(Stop::WorkLimit | Stop::TooDeep) = judgement else {
+            return judgement;
+        };
+        match lookups.has_keys(&self.compiled.sequences, content) {
+            Ok(false) => Judgement::Miss,
+            Err(paused @ Stop::Paused(_)) => Judgement::Unknown(paused),
+            Ok(true) | Err(_) => judgement,
+        }
     }
 
     /// Plain reading and digests cost differently, and which comes first depends on the other

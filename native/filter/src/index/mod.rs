@@ -12,7 +12,8 @@ pub(crate) mod small_map;
 
 use crate::interner::Interned;
 use crate::languages::predicate::sequences::Sequences;
-use crate::meter::footprint;
+use crate::message::content::Content;
+use crate::meter::{Stop, footprint};
 
 use crate::index::small_map::SmallMap;
 use crate::languages::predicate::keys::{Key, Wanted};
@@ -30,6 +31,8 @@ const LIST_LENGTH: usize = 3;
 pub(crate) trait Indexed {
     fn id(&self) -> u64;
     fn sequences(&self) -> &Sequences;
+    /// Evaluates it, for what that asks of the message. Fails only with [`Stop::Paused`].
+    fn try_on(&self, content: &mut Content<'_>) -> Result<(), Stop>;
 }
 
 /// An entry's id, and the number of one of its sequences.

@@ -8,8 +8,9 @@ use crate::languages::predicate::probe::{Probe, Reading, Readout};
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
 use crate::meter::{Stop, price};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::rc::Rc;
 
 /// Up to this many paths in a node, trying each is the cheapest.
@@ -37,6 +38,8 @@ struct Search<'s, 'i, 'm, E> {
     content: &'s mut Content<'m>,
     proposal: &'s mut Proposal<'i, E>,
     has_body: bool,
+    /// The ids of the entries that were tried on an unreadable body.
+    tried: Option<HashSet<u64>>,
     readouts: Option<HashMap<Id<Probe>, Rc<Readout>>>,
     signatures: Vec<(Root, Rc<[u64]>)>,
 }
@@ -49,8 +52,14 @@ impl<E: Indexed> Index<E> {
         proposal: &mut Proposal<'i, E>,
     ) -> Result<(), Stop> {
         content.meter().start_binding();
-        let mut search =
-            Search { content, proposal, has_body: false, readouts: None, signatures: Vec::new() };
+        let mut search = Search {
+            content,
+            proposal,
+            has_body: false,
+            tried: None,
+            readouts: None,
+            signatures: Vec::new(),
+        };
         match search.node(&self.0) {
             // The search has an allowance, as a binding has. Past that, each filter gets its own.
             Err(Stop::WorkLimit) => {
@@ -85,16 +94,14 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
             self.proposal.entries.push(entry);
             Ok(())
         })?;
-        node.branches.try_for_each(|root, branches| match self.branches(*root, branches) {
-            // No filter that needs the body can match.
-            Err(Stop::Unreadable) => Ok(()),
-            outcome => outcome,
-        })
+        node.branches.try_for_each(|root, branches| self.branches(*root, branches))
     }
 
     fn branches(&mut self, root: Root, branches: &'i Branches<E>) -> Result<(), Stop> {
         if root.is_body() && !self.has_body {
-            self.content.root(root)?;
+            if !self.content.try_body(root)? {
+                return self.without_body(branches);
+            }
             self.has_body = true;
             let meter = self.content.meter();
             meter.grant(price::shared_allowance(meter.body_bytes.get()));
@@ -109,6 +116,32 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
                 .try_for_each(|probes| self.probes(probes));
         }
         branches.try_for_each(|_, probes| self.probes(probes))
+    }
+
+    /// No filter below can match. But the body was needed only if one of them gets as far as asking for it,
+    /// past its tests of the headers that have no key.
+    #[cold]
+    fn without_body(&mut self, branches: &'i Branches<E>) -> Result<(), Stop> {
+        let (content, tried) = (&mut *self.content, self.tried.get_or_insert_default());
+        let mut ask = |entry: &E| {
+            if content.proved_unreadable() {
+                return Err(Stop::Unreadable);
+            }
+            content.meter().charge_call(price::HOP)?;
+            let allowance = Cell::new(0);
+            let meter = content.meter();
+            if tried.insert(entry.id()) {
+                meter.charging(&allowance, || entry.try_on(content))
+            } else {
+                Ok(())
+            }
+        };
+        match branches
+            .try_for_each(|_, probes| probes.try_for_each(|_, branch| branch.each_entry(&mut ask)))
+        {
+            Err(paused @ Stop::Paused(_)) => Err(paused),
+            _ => Ok(()),
+        }
     }
 
     fn probes(&mut self, probes: &'i SmallMap<Interned<Probe>, Branch<E>>) -> Result<(), Stop> {

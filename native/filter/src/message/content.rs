@@ -28,6 +28,8 @@ pub(crate) struct Content<'m> {
     workspace: Workspace<'m>,
     body: &'m dyn LazyBody,
     body_error: Option<BodyError<'m>>,
+    /// Whether a test wanted the body after it had proved unreadable.
+    missed_body: bool,
     lookup: Lookup<'m>,
     /// By `Root`.
     roots: [Option<Value<'m>>; Root::COUNT],
@@ -52,6 +54,7 @@ pub(crate) fn with_content<R>(
             workspace,
             body,
             body_error: None,
+            missed_body: false,
             lookup: Lookup::new(&meter),
             roots: [None; Root::COUNT],
             headers: None,
@@ -78,12 +81,20 @@ impl<'m> Content<'m> {
 
     /// Whether the body was needed and could not be read.
     pub fn proved_unreadable(&self) -> bool {
-        self.body_error.is_some()
+        self.missed_body
+    }
+
+    /// Whether the body can be read. Unlike [`Content::body`], this is no need of it.
+    pub fn try_body(&mut self, root: Root) -> Result<bool, Stop> {
+        if self.roots[root as usize].is_none() {
+            self.read(root)?;
+        }
+        Ok(self.roots[root as usize].is_some())
     }
 
     /// Why the body, once it was needed, could not be read. This may parse it again.
     pub fn unreadable(&self) -> Option<Unreadable> {
-        self.body_error.map(BodyError::describe)
+        self.body_error.filter(|_| self.missed_body).map(BodyError::describe)
     }
 
     pub fn headers(&mut self) -> Result<Headers<'m>, Stop> {
@@ -106,6 +117,7 @@ impl<'m> Content<'m> {
     pub fn root(&mut self, root: Root) -> Result<&Value<'m>, Stop> {
         if self.roots[root as usize].is_none() {
             self.read(root)?;
+            self.missed_body |= self.roots[root as usize].is_none();
         }
         self.roots[root as usize].as_ref().ok_or(Stop::Unreadable)
     }

@@ -1,9 +1,12 @@
 //! What a router's index holds, and counts of it.
 
-use crate::filter::Filter;
+use crate::filter::{Filter, Judgement};
 use crate::index::Indexed;
 use crate::index::small_map::SmallMap;
+use crate::languages::predicate::eval::Reader;
 use crate::languages::predicate::sequences::Sequences;
+use crate::message::content::Content;
+use crate::meter::Stop;
 use crate::router::binding::Binding;
 use serde::Serialize;
 use std::sync::Arc;
@@ -51,6 +54,13 @@ impl<T> Indexed for Entry<T> {
 
     fn sequences(&self) -> &Sequences {
         &self.filter.compiled.sequences
+    }
+
+    fn try_on(&self, content: &mut Content<'_>) -> Result<(), Stop> {
+        match self.filter.judge(&mut Reader::new(content, None)) {
+            Judgement::Unknown(paused @ Stop::Paused(_)) => Err(paused),
+            _ => Ok(()),
+        }
     }
 }
 

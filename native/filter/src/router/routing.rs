@@ -5,6 +5,7 @@ use crate::filter::Judgement;
 use crate::index::{Index, Proposal};
 use crate::languages::predicate::digest;
 use crate::languages::predicate::eval::Reader;
+use crate::languages::predicate::lookups::Lookups;
 use crate::languages::refusal::Refusal;
 use crate::message::content::Content;
 use crate::meter::{Meter, Pause, Stop, price, unless_paused};
@@ -52,6 +53,7 @@ pub struct Routing<'s, T> {
     pub evaluated: usize,
     /// The number of index nodes visited.
     pub nodes_visited: usize,
+    lookups: Lookups,
 }
 
 impl<'s, T> Routing<'s, T> {
@@ -68,6 +70,7 @@ impl<'s, T> Routing<'s, T> {
             costs: Vec::new(),
             evaluated: 0,
             nodes_visited: 0,
+            lookups: Lookups::default(),
         }
     }
 
@@ -149,7 +152,7 @@ impl<'s, T> Routing<'s, T> {
         if judgement == Judgement::Miss {
             Ok(())
         } else {
-            self.report(entry, judgement, meter, audience)
+            self.report(entry, judgement, reader.content, audience)
         }
     }
 
@@ -158,9 +161,12 @@ impl<'s, T> Routing<'s, T> {
         &mut self,
         entry: &'s Entry<T>,
         judgement: Judgement,
-        meter: &Meter,
+        content: &mut Content<'_>,
         audience: &Audience,
     ) -> Result<(), Stop> {
+        let meter = content.meter();
+        let judgement = entry.filter.unless_ruled_out(judgement, content, &mut self.lookups);
+        self.costs.extend(meter.sample().map(|units| (entry, units)));
         match judgement {
             Judgement::Miss | Judgement::Unknown(Stop::Unreadable) => return Ok(()),
             Judgement::Unknown(paused @ Stop::Paused(_)) => return Err(paused),

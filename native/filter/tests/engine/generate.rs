@@ -245,6 +245,7 @@ pub fn arguments() -> impl Strategy<Value = Json> {
         2 => jmespath().prop_map(|text| json!({"x-json-jmespath": text})),
         1 => jmespath().prop_map(|text| json!({"x-json-jmespath-key": text})),
         1 => one_of(&["a == b", "a != b", "to_string(a)"]).prop_map(|text| json!({"x-json-jmespath": text})),
+        1 => jmespath().prop_map(|text| json!({"x-json-jmespath": format!("a == b && {text}")})),
         2 => cel().prop_map(|text| json!({"x-json-cel": text})),
         1 => (json_filter(), cel()).prop_map(|(json, cel)| json!({"x-json-filters": json, "x-json-cel": cel})),
     ]

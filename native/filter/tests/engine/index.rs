@@ -6,6 +6,7 @@ use json_filter::{Budget, Pause, Publication, Router, Stop};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
+use serde_json::{Value as Json, json};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -155,4 +156,60 @@ fn filters_on_the_envelope_never_read_the_body() {
         .route(&Publication::new(&body), Budget { slice: 10_000, ..Budget::default() })
         .unwrap();
     assert!(routing.matched.len() == 3 && !routing.unreadable);
+}
+
+/// The same bindings in routers of different shapes: alone, among others, and after those have gone.
+fn in_each_shape(arguments: &[Json], check: impl Fn(&Router<()>)) {
+    let router =
+        router_of(arguments.iter().map(|arguments| subscription(arguments, false).unwrap()));
+    check(&router);
+    let others = || (100..110).map(|id| (id, filter(&format!(r#"{{"$routingKey":"{id}"}}"#))));
+    router
+        .update(|batch| others().for_each(|(id, other)| batch.bind(id, "q", (), Ok(other.into()))));
+    check(&router);
+    router.update(|batch| others().for_each(|(id, _)| batch.unbind(id)));
+    check(&router);
+}
+
+#[test]
+fn what_is_a_fault_does_not_depend_on_the_shape_of_the_index() {
+    let deep = nest("[", "1", "]", 200);
+    let arguments = [
+        json!({"x-json-jmespath": "before != after && tenant == 'a' && n > `5`"}),
+        json!({"x-json-faults": true}),
+    ];
+    in_each_shape(&arguments, |router| {
+        for (tenant, n, expected) in [("a", 6, &[1][..]), ("b", 6, &[]), ("a", 4, &[])] {
+            let body = format!(r#"{{"before":{deep},"after":{deep},"tenant":"{tenant}","n":{n}}}"#);
+            assert_eq!(matched(router, &Publication::new(&body)), expected, "{tenant} {n}");
+        }
+    });
+}
+
+#[test]
+fn a_test_of_the_headers_protects_the_body_among_any_number_of_bindings() {
+    let guards = [
+        (true, json!({"x-json-cel": "kind == 'order'", "x-json-filters": r#"{"n":K}"#})),
+        (true, json!({"x-json-filters": r#"{"n":K,"$headers":{"kind":{"$gt":"c"}}}"#})),
+        (false, json!({"x-json-cel": "kind != 'blob'", "x-json-filters": r#"{"n":K}"#})),
+        (false, json!({"x-json-filters": r#"{"n":K,"$headers":{"kind":{"$ne":"blob"}}}"#})),
+    ];
+    let body = vec![b'x'; 1 << 20];
+    for ((has_key, guard), count) in
+        guards.iter().flat_map(|guard| [(guard, 1), (guard, 4), (guard, 50)])
+    {
+        let numbered = |n: u32| guard.to_string().replace('K', &n.to_string()).parse().unwrap();
+        in_each_shape(&(0..count).map(numbered).collect::<Vec<_>>(), |router| {
+            let route = |kind: &str| {
+                let headers = literal(json!({"kind": kind}));
+                let message = Publication { headers: Some(&headers), ..Publication::new(&body) };
+                let snapshot = router.snapshot();
+                let routing = snapshot.route(&message, Budget::default()).unwrap();
+                (routing.unreadable, routing.work > 100_000)
+            };
+            let (counted, read) = route("blob");
+            assert!(!(counted || read && *has_key), "{count} of {guard}");
+            assert_eq!(route("order"), (true, true), "{count} of {guard}");
+        });
+    }
 }

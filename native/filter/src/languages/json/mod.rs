@@ -43,6 +43,7 @@ struct Compiler<'c> {
 
 pub(crate) fn filter(text: &str, regexes: &mut Regexes) -> Result<Predicate, Refusal> {
     read(text, |json| Compiler { regexes: Some(regexes) }.filter(json, Scope::Message))
+        .map(Predicate::body_last)
 }
 
 pub(crate) fn audience(text: &str) -> Result<Predicate, Refusal> {

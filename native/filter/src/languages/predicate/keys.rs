@@ -37,7 +37,10 @@ pub(crate) type Alternatives = Vec<Vec<Key>>;
 pub(crate) fn sequences(predicate: &Predicate) -> Alternatives {
     let mut sequences = derive(predicate, None);
     for sequence in &mut sequences {
-        sequence.sort();
+        // Those of the body come last, so that it is not read where the others fail.
+        sequence.sort_by(|a, b| {
+            (a.probe.path.root.is_body(), a).cmp(&(b.probe.path.root.is_body(), b))
+        });
         sequence.dedup();
     }
     let mut longest = LONGEST;

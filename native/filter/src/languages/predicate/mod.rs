@@ -5,6 +5,7 @@ pub(crate) mod digest;
 pub(crate) mod eval;
 pub(crate) mod interval;
 pub(crate) mod keys;
+pub(crate) mod lookups;
 pub(crate) mod probe;
 pub(crate) mod sequences;
 
@@ -162,6 +163,23 @@ impl Predicate {
             }
             Self::Condition(_) => {}
         }
+    }
+
+    /// Whether any of its conditions, at the top of a filter, is of the body.
+    pub fn reads_body(&self) -> bool {
+        match self {
+            Self::Condition(condition) => condition.path.root.is_body(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::reads_body),
+            Self::Not(inner) => inner.reads_body(),
+        }
+    }
+
+    /// The same, with the parts first that may decide it without the body.
+    pub fn body_last(self) -> Self {
+        let Self::All(parts) = self else { return self };
+        let mut parts = parts.to_vec();
+        parts.sort_by_cached_key(Self::reads_body);
+        Self::All(parts.into())
     }
 
     /// The number of its parts and of their choices.
