@@ -38,6 +38,22 @@ describe('custom filters', BOUNDED, () => {
     assert.equal(row.matches, length);
   });
 
+  test('replace_json_binding changes the custom filter of a binding that has no other', async () => {
+    const { broker, client } = on;
+    const exchange = await client.exchange();
+    const [alone, mixed] = [sample(0), { ...sample(0), ...where([]) }];
+    const replace = async (args) =>
+      broker.ctl(
+        'replace_json_binding',
+        exchange,
+        await client.subscribe(exchange, args),
+        sample(100)['x-json-custom'],
+      );
+    await assert.rejects(replace(mixed), /several filters/);
+    await replace(alone);
+    assert.ok(await client.routes(exchange, {}, { messageId: 'm' }));
+  });
+
   test('unknown names, modules and bad arguments are refused', async () => {
     const [exchange, queue] = [await on.client.exchange(), await on.client.queue()];
     const refusal = (args) => on.client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));

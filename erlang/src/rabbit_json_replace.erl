@@ -34,7 +34,7 @@ is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key,
 -spec rebind(rabbit_types:binding(), binary(), options()) -> outcome().
 rebind(#binding{args = Arguments} = Old, Filter, Options) ->
     Languages = rabbit_json_nif:languages(),
-    Present = [Language || Language <- Languages, lists:keymember(Language, 1, Arguments)],
+    Present = [Name || Name <- Languages ++ [<<"x-json-custom">>], lists:keymember(Name, 1, Arguments)],
     case {Options, Present} of
         {#{argument := <<"x-json-", _/binary>> = Argument}, _} -> swap(Old, Argument, Filter);
         {#{argument := _}, _} -> {error, <<"--argument takes a whole name, such as x-json-cel">>};
