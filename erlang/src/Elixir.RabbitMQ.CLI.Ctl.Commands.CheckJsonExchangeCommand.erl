@@ -21,7 +21,7 @@ banner(_Arguments, _Options) -> nil.
 
 run(Arguments, Options) ->
     VHost = maps:get(vhost, Options, all),
-    rabbit_json_cli:call(Options, rabbit_json_admin, check, [VHost, rabbit_json_cli:which(Arguments)]).
+    rabbit_json_cli:ask_cluster(Options, check, VHost, Arguments).
 
 output(Result, Options) ->
     Text = <<"Each running node has the plugin, and every binding compiles">>,

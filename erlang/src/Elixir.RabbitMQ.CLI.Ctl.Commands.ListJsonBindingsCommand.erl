@@ -19,7 +19,7 @@ merge_defaults(Arguments, Options) -> rabbit_json_cli:with_vhost(Arguments, Opti
 banner(_Arguments, #{vhost := VHost}) -> <<"Listing json bindings for vhost ", VHost/binary, " ...">>.
 
 run(Arguments, #{vhost := VHost} = Options) ->
-    rabbit_json_cli:call(Options, rabbit_json_admin, list, [VHost, rabbit_json_cli:which(Arguments)]).
+    rabbit_json_cli:ask_cluster(Options, list, VHost, Arguments).
 
 output(Result, Options) ->
     Cell = fun(filter, #{<<"arguments">> := Json}) -> rabbit_json_text:plain(rabbit_json_fields:to_text(Json));

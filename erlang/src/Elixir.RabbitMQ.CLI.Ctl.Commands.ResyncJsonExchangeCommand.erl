@@ -19,7 +19,7 @@ merge_defaults(Arguments, Options) -> rabbit_json_cli:with_vhost(Arguments, Opti
 banner(_Arguments, _Options) -> nil.
 
 run(Arguments, #{vhost := VHost} = Options) ->
-    rabbit_json_cli:call(Options, rabbit_json_admin, resync, [VHost, rabbit_json_cli:which(Arguments)]).
+    rabbit_json_cli:ask_cluster(Options, resync, VHost, Arguments).
 
 output(Result, Options) ->
     Text = <<"Each running node routes as its store says">>,

@@ -50,9 +50,9 @@ content_types_accepted(Request, Context) ->
 -spec list(request(), #context{}) -> reply(term()).
 list(Request, Context) ->
     with_exchange(Request, Context, fun(#exchange{name = #resource{virtual_host = VHost, name = Name}}) ->
-        case rabbit_json_admin:list(VHost, Name) of
+        case rabbit_json_admin:list(VHost, Name, infinity) of
             {ok, Rows} -> {rabbit_json:encode(Rows), Request, Context};
-            {error, Reason} -> rabbit_mgmt_util:not_found(Reason, Request, Context)
+            {error, Reason} -> rabbit_mgmt_util:service_unavailable(Reason, Request, Context)
         end
     end).
 

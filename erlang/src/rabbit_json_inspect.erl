@@ -23,7 +23,10 @@ contents(Name) ->
         {ok, Handle, Bindings}
     catch error:_ ->
             case exchange(Name) of
-                {ok, _} -> {error, <<"the index is being rebuilt; try again">>};
-                {error, _} = Error -> Error
+                {ok, _} ->
+                    {error, rabbit_json_text:format("~ts has no index, so its publishers wait; the log has the cause",
+                                                    [rabbit_json_text:name(Name)])};
+                {error, _} = Error ->
+                    Error
             end
     end.
