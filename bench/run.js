@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { run } from '../harness/process.js';
 import { bystanders } from './bystanders.js';
 import { exchanges } from './exchanges.js';
+import { idle } from './idle.js';
 import { command, protocols, questions } from './interfaces.js';
 import { isolation, limits, schedulers } from './neighbours.js';
 
@@ -27,6 +28,7 @@ const engine =
 const TABLES = {
   exchanges,
   protocols,
+  idle,
   isolation,
   bystanders,
   schedulers,

@@ -9,9 +9,11 @@ import {
   BOUNDED,
   PLUGIN,
   assertNoCrash,
+  atLeast,
   counter,
   eventually,
   hasPromtool,
+  resource,
   storedUnchecked,
   useBroker,
   where,
@@ -28,8 +30,8 @@ describe('operations', BOUNDED, () => {
     assert.notEqual(code, 0);
     return stderr;
   };
-  const scrape = async () => {
-    const all = await (await fetch(`http://127.0.0.1:${on.broker.ports.prometheus}/metrics`)).text();
+  const scrape = async (path = 'metrics/per-object') => {
+    const all = await (await fetch(`http://127.0.0.1:${on.broker.ports.prometheus}/${path}`)).text();
     return all.split('\n').filter((line) => line.includes('rabbitmq_json_exchange_'));
   };
   after(() => assertNoCrash(on.broker));
@@ -126,7 +128,7 @@ describe('operations', BOUNDED, () => {
       assert.equal((await ask('shop/orders', '')).status, 401);
       assert.equal((await ask('shop/orders', 'viewer:pw')).status, 200);
       const [real, invented] = [await ask('shop/orders', 'stranger:pw'), await ask('shop/invented', 'stranger:pw')];
-      assert.deepEqual([real.status, real], [401, invented]);
+      assert.deepEqual([real.status, real], [atLeast('4.3') ? 404 : 401, invented]);
       for (const [path, status] of [
         ['shop/invented', 404],
         ['nowhere/orders', 404],
@@ -190,9 +192,30 @@ describe('operations', BOUNDED, () => {
     assert.ok(value('index_memory_bytes') > 0);
   });
 
+  test('/metrics has sums that never fall, unless the broker is set to give each object', async () => {
+    const { broker, client } = on;
+    const routed = async () => (await scrape('metrics')).filter((line) => /^\w+_routed_messages_total/.test(line));
+    const sum = async () => Number((await routed())[0].split(' ')[1]);
+    const [before, exchange] = [await sum(), await client.exchange()];
+    await client.subscribe(exchange, where([]));
+    await client.publish(exchange, {});
+    await client.channel.deleteExchange(exchange);
+    assert.deepEqual([before, await routed()], [2, ['rabbitmq_json_exchange_routed_messages_total 3']]);
+    assert.ok((await scrape('metrics')).includes('rabbitmq_json_exchange_bindings{status="indexed"} 3'));
+    assert.doesNotMatch(String(await scrape('metrics')), /vhost=/);
+
+    const setPerObject = (on) =>
+      broker.eval(`application:set_env(rabbitmq_prometheus, return_per_object_metrics, ${on})`);
+    await setPerObject(true);
+    assert.match(String(await routed()), /\{vhost="shop",exchange="orders"\} 2/);
+    await setPerObject(false);
+  });
+
   test('the metrics pass promtool', { skip: !hasPromtool && 'promtool is not on PATH' }, async () => {
-    const checked = await run(['promtool', 'check', 'metrics'], {}, `${(await scrape()).join('\n')}\n`);
-    assert.equal(checked.code, 0, checked.stderr);
+    for (const path of ['metrics', 'metrics/per-object']) {
+      const checked = await run(['promtool', 'check', 'metrics'], {}, `${(await scrape(path)).join('\n')}\n`);
+      assert.equal(checked.code, 0, checked.stderr);
+    }
   });
 
   test('replace_json_binding', async () => {
@@ -231,6 +254,15 @@ describe('operations', BOUNDED, () => {
     );
     assert.equal((await json('list_json_bindings', exchange))[0].status, 'invalid');
     await broker.ctl('check_json_exchange', '-p', 'shop');
+  });
+
+  test('check_json_exchange and the listing name an owner that does not answer', async (t) => {
+    const exchange = await on.client.exchange();
+    const owner = `rabbit_json_sup:owner(${resource('exchange', exchange)})`;
+    await on.broker.eval(`sys:suspend(${owner})`);
+    t.after(() => on.broker.eval(`sys:resume(${owner})`));
+    for (const command of ['check_json_exchange', 'list_json_bindings'])
+      assert.match(await failure(command, exchange, '--timeout', '2'), /node0@localhost: it did not answer within/);
   });
 
   test('each command has help', async () => {

@@ -43,13 +43,9 @@ add(Metrics, Counter, Amount) ->
 -spec get(t(), counter()) -> integer().
 get(Metrics, Counter) -> atomics:get(Metrics, slot(Counter)).
 
-%% The sums are kept when the plugin stops, since publishers may still be at work.
+%% The sums stay when the plugin stops, since publishers may still be at work.
 -spec start() -> ok.
-start() ->
-    case persistent_term:get(?MODULE, none) of
-        none -> persistent_term:put(?MODULE, counters:new(?SLOTS, [write_concurrency]));
-        _Sums -> ok
-    end.
+start() -> persistent_term:put(?MODULE, counters:new(?SLOTS, [write_concurrency])).
 
 -spec add_to_node(node_counter(), non_neg_integer()) -> ok.
 add_to_node(Counter, Amount) -> counters:add(persistent_term:get(?MODULE), slot(Counter), Amount).

@@ -24,41 +24,63 @@
          {gauge, "filter_memory_bytes", "Estimated memory of all filters and indexes"},
          {counter, "filters_compiled_total", "Times that a filter was compiled"}]).
 
+%% What has figures: its labels, its counters, and its bindings and their memory.
+-type subject() :: {[{atom(), binary()}], fun((rabbit_json_metrics:counter()) -> integer()), [non_neg_integer()]}.
+
 %% Repeated, since Prometheus may be enabled at any time.
 -spec register() -> ok.
-register() -> if_running(fun() -> prometheus_registry:register_collector(?MODULE) end).
+register() -> if_running(fun(Registry) -> prometheus_registry:register_collector(Registry, ?MODULE) end).
 
 -spec deregister() -> ok.
-deregister() -> if_running(fun() -> prometheus_registry:deregister_collector(?MODULE) end).
+deregister() -> if_running(fun(Registry) -> prometheus_registry:deregister_collector(Registry, ?MODULE) end).
 
--spec if_running(fun(() -> term())) -> ok.
+-spec if_running(fun((prometheus_registry:registry()) -> term())) -> ok.
 if_running(Call) ->
-    _ = whereis(prometheus_sup) =/= undefined andalso (catch Call()),
+    _ = [catch Call(Registry) || whereis(prometheus_sup) =/= undefined, Registry <- [default, 'per-object']],
     ok.
 
 -spec deregister_cleanup(prometheus_registry:registry()) -> ok.
 deregister_cleanup(_Registry) -> ok.
 
+%% As the broker's own: sums for the node, unless each object was asked for.
 -spec collect_mf(prometheus_registry:registry(), prometheus_collector:collect_mf_callback()) -> ok.
-collect_mf(_Registry, Emit) ->
-    Exchanges = [{[{vhost, VHost}, {exchange, rabbit_misc:utf8_safe(Name)}], Metrics, rabbit_json_nif:census(Router)}
-                 || #handle{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics, router = Router}
-                        <- rabbit_json_handles:all()],
+collect_mf(Registry, Emit) ->
     Family = fun(Name, Help, Type, Samples) ->
                      Prefixed = iolist_to_binary(["rabbitmq_json_exchange_", Name]),
                      Emit(prometheus_model_helpers:create_mf(Prefixed, Help, Type, Samples))
              end,
-    _ = [Family(Name, Help, counter,
-                [{Labels, rabbit_json_metrics:get(Metrics, Counter)} || {Labels, Metrics, _} <- Exchanges])
+    Subjects = case Registry =:= 'per-object'
+                   orelse application:get_env(rabbitmq_prometheus, return_per_object_metrics, false) of
+                   true -> lists:map(fun of_exchange/1, rabbit_json_handles:all());
+                   false -> [of_node()]
+               end,
+    _ = [Family(Name, Help, counter, [{Labels, Count(Counter)} || {Labels, Count, _} <- Subjects])
          || {Counter, Name, Help} <- ?COUNTERS],
     _ = Family("bindings", "Bindings, by how they are routed", gauge,
                [{Labels ++ [{status, Status}], Count}
-                || {Labels, _, {Indexed, Scanned, Invalid, _}} <- Exchanges,
+                || {Labels, _, [Indexed, Scanned, Invalid, _]} <- Subjects,
                    {Status, Count} <- [{indexed, Indexed}, {scanned, Scanned}, {invalid, Invalid}]]),
     _ = Family("index_memory_bytes", "Estimated memory of the native index", gauge,
-               [{Labels, Bytes} || {Labels, _, {_, _, _, Bytes}} <- Exchanges]),
+               [{Labels, Bytes} || {Labels, _, [_, _, _, Bytes]} <- Subjects]),
     _ = [Family(Name, Help, Type, [Value])
          || {{Type, Name, Help}, Value} <- lists:zip(?OF_NODE, tuple_to_list(rabbit_json_nif:usage()))],
     _ = Family("filter_memory_limit_bytes", "Filter memory past which new binds are refused", gauge,
                [rabbit_json_limits:filter_memory()]),
+    _ = Family("unawaited_changes_total", "Times that a change was confirmed without a node that gave no sign of life",
+               counter, [rabbit_json_metrics:of_node(unawaited_changes)]),
     ok.
+
+-spec of_exchange(#handle{}) -> subject().
+of_exchange(#handle{name = #resource{virtual_host = VHost, name = Name}, metrics = Metrics} = Handle) ->
+    {[{vhost, VHost}, {exchange, rabbit_misc:utf8_safe(Name)}],
+     fun(Counter) -> rabbit_json_metrics:get(Metrics, Counter) end,
+     census(Handle)}.
+
+-spec of_node() -> subject().
+of_node() ->
+    Add = fun(Handle, Sums) -> lists:zipwith(fun erlang:'+'/2, census(Handle), Sums) end,
+    {[], fun rabbit_json_metrics:of_node/1, lists:foldl(Add, [0, 0, 0, 0], rabbit_json_handles:all())}.
+
+-spec census(#handle{}) -> [non_neg_integer()].
+census(#handle{router = Router}) ->
+    tuple_to_list(rabbit_json_nif:census(Router)).
