@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { BOUNDED, assertNoCrash, atLeast, useBroker, where, withClient } from './support.js';
 
-describe('from Mnesia to Khepri', { ...BOUNDED, skip: !atLeast('3.13') }, () => {
+describe('from Mnesia to Khepri', { ...BOUNDED, skip: !atLeast('3.13') || atLeast('4.3') }, () => {
   // A new 4.2 node would start on Khepri.
   const on = useBroker({ env: atLeast('4.2') ? { RABBITMQ_FEATURE_FLAGS: '-khepri_db' } : {} });
 
@@ -31,5 +31,6 @@ describe('from Mnesia to Khepri', { ...BOUNDED, skip: !atLeast('3.13') }, () => 
     assertNoCrash(broker);
     await broker.restart();
     assert.ok(await withClient(broker, (again) => again.routes(exchange, { a: 1 })));
+    assert.equal(broker.log.includes('flood the metadata store'), !atLeast('4.2.3'));
   });
 });
