@@ -163,7 +163,7 @@ export class Broker {
     const start = this.log.length;
     this.#server = server;
     return new Promise((succeed, reject) => {
- const fail = () => reject(new Error(`${this.name} did not boot:\n${this.log.slice(start).slice(-6000)}`));
+      const fail = () => reject(new Error(`${this.name} did not boot:\n${this.log.slice(start).slice(-6000)}`));
       const timer = setTimeout(fail, 120_000).unref();
       let booted = false;
       server.on('close', fail);

@@ -168,6 +168,38 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     await client.channel.deleteExchange(exchange);
   });
 
+  test('check_json_exchange fails while an index cannot be built', async () => {
+    const { broker } = on;
+    const { exchange, routes } = await bound();
+    const size = await broker.eval('element(2, application:get_env(rabbit, max_message_size))');
+    await broker.eval(`application:unset_env(rabbit, max_message_size), exit(${handle(exchange, 'owner')}, kill)`);
+    const { code, stderr } = await broker.attempt('rabbitmqctl', 'check_json_exchange');
+    await broker.eval(`application:set_env(rabbit, max_message_size, ${size})`);
+    assert.ok(code !== 0 && stderr.includes(`'${exchange}' in vhost '/' has no index`), stderr);
+    await routes();
+    await broker.ctl('check_json_exchange');
+  });
+
+  test('a process of the plugin that publishes keeps no router', async () => {
+    const { broker } = on;
+    const { exchange, queue } = await bound();
+    const name = resource('exchange', exchange);
+    const publish = `rabbit_exchange_type_json:route(element(2, rabbit_exchange:lookup(${name})),
+      {delivery, false, false, self(), rabbit_basic:message(${name}, <<>>, [], <<"{\\"a\\":1}">>), 1, noflow})`;
+    const script = `[Handle] = rabbit_json_handles:lookup(${name}), rabbit_json_handles:withdraw(${name}),
+      put('$ancestors', [rabbit_json_sup_sup]), Before = get_keys(), [To] = ${publish},
+      rabbit_json_handles:publish(Handle), {element(4, To), [Key || {_, {resource, _, _, _}} = Key <- get_keys() -- Before]}`;
+    assert.equal(await broker.eval(script), `{<<"${queue}">>,[]}`);
+  });
+
+  test('idle exchanges are left alone', async () => {
+    const { broker } = on;
+    const { exchange } = await bound();
+    const reductions = `element(2, process_info(${handle(exchange, 'owner')}, reductions))`;
+    const woken = `Before = ${reductions}, timer:sleep(1200), ${reductions} - Before`;
+    await eventually(async () => assert.equal(await broker.eval(woken), '0'));
+  });
+
   test('enabling another plugin, which unpacks our archive again', async () => {
     const { routes } = await bound();
     await on.broker.plugins('enable', 'rabbitmq_consistent_hash_exchange');

@@ -38,10 +38,13 @@ export async function withClient(broker, job, vhost) {
 /** Erlang for the name of an exchange or a queue. */
 export const resource = (kind, name) => `rabbit_misc:r(<<"/">>, ${kind}, <<"${name}">>)`;
 
+/** Erlang for a binary of this text. */
+export const bytes = (text) => `<<${JSON.stringify(text)}>>`;
+
 /** Erlang for a binding with a JSON filter. */
 export const binding = (exchange, queue, filter, key = '') =>
   `{binding, ${resource('exchange', exchange)}, <<"${key}">>, ${resource('queue', queue)},
-    [{<<"x-json-filters">>, longstr, <<${JSON.stringify(filter)}>>}]}`;
+    [{<<"x-json-filters">>, longstr, ${bytes(filter)}}]}`;
 
 /** Erlang that evaluates `change` in a process whose notices are lost, as if it died after the commit. */
 export const withoutNotices = (change) => `
@@ -50,6 +53,20 @@ export const withoutNotices = (change) => `
        || {F, A, R} <- [{serialise_events, 0, true}, {validate_binding, 2, ok}, {add_binding, 3, ok}, {remove_bindings, 3, ok}]]],
   {ok, silent, Beam} = compile:forms(Silent), code:purge(silent), code:load_binary(silent, "", Beam),
   put({xtype_to_module, json}, silent), ${change}`;
+
+/** Erlang that removes a binding with no callback and no serial, as 4.3 does by itself if it has a twin. */
+export const removeSilently = (stored) =>
+  atLeast('4.3')
+    ? `ok = rabbit_binding:remove(${stored}, <<>>)`
+    : `(fun(Gone) -> Path = rabbit_db_binding:khepri_route_path(Gone), {ok, Set} = rabbit_khepri:get(Path),
+        ok = rabbit_khepri:put(Path, sets:del_element(Gone, Set)) end)(${stored})`;
+
+/** Erlang that routes a body, with no time for a watchdog to look first, and gives the destinations' names. */
+export const routes = (exchange, body) => `(fun(Name) ->
+  Content = rabbit_basic:build_content(rabbit_basic:properties([]), iolist_to_binary(${body})),
+  {{ok, X}, {ok, Message}} = {rabbit_exchange:lookup(Name), mc_amqpl:message(Name, <<>>, Content)},
+  [binary_to_atom(element(4, To)) || To <- rabbit_exchange_type_json:route(X, Message, #{})]
+  end)(${resource('exchange', exchange)})`;
 
 /** Erlang that stores a binding without a filter, as a node without the plugin would. */
 export const storedUnchecked = (exchange, queue) => `

@@ -6,6 +6,7 @@ import {
   Client,
   HANDLE,
   PLUGIN,
+  atLeast,
   binding,
   eventually,
   range,
@@ -129,6 +130,46 @@ describe('three nodes', { timeout: 600_000 }, () => {
     await nodes[0].eval(withoutNotices(change));
     await sleep(WATCHDOG);
     for (const client of [a, b, c]) assert.deepEqual(await routed(client, [1, 2]), [2]);
+  });
+
+  test('a bind waits for a node that is busy for long', async () => {
+    await bind(a, { n: 1 }, '1');
+    await nodes[1].eval(`Owner = rabbit_json_sup:owner(${resource('exchange', exchange)}), sys:suspend(Owner),
+      spawn(fun() -> timer:sleep(5000), sys:resume(Owner) end), ok`);
+    await bind(a, { n: 2 }, '2');
+    assert.deepEqual(await routed(b, [2]), [2]);
+  });
+
+  test('40 binds at once of regexes that are slow to compile lose no message', async () => {
+    const regex = (n) => `^\\w{1,20}@\\w{1,20}\\.com${n}$`;
+    const round = (n) =>
+      withClient(nodes[1], async (publisher) => {
+        await withClient(nodes[0], (binder) => bind(binder, { to: { $regex: regex(n) } }, `${n}`));
+        return publisher.routes(exchange, { to: `a@b.com${n}` });
+      });
+    assert.deepEqual(await Promise.all(range(40).map(round)), Array(40).fill(true));
+    assert.doesNotMatch(nodes[0].log, /no sign of life/);
+  });
+
+  // On Mnesia the broker itself waits for a frozen node.
+  test('a frozen node is given up on once, and waited for again after', { skip: !atLeast('4.2') }, async () => {
+    const others = await Promise.all(range(8).map(() => a.exchange()));
+    const doomed = await a.queue();
+    for (const other of others) await a.channel.bindQueue(doomed, other, '', where([]));
+    const lines = (pattern) => nodes[0].log.match(pattern)?.length ?? 0;
+    const frozen = nodes[2].pid;
+    process.kill(frozen, 'SIGSTOP');
+    try {
+      await a.channel.deleteQueue(doomed);
+      await a.exchange();
+    } finally {
+      process.kill(frozen, 'SIGCONT');
+    }
+    await eventually(() => assert.equal(lines(/node2@localhost has caught up/g), 1));
+    assert.equal(lines(/node2@localhost has shown no sign of life/g), 1);
+    assert.equal(await nodes[0].eval('rabbit_json_metrics:of_node(unawaited_changes)'), '9');
+    await bind(a, { n: 1 });
+    assert.deepEqual(await routed(c, [1]), [1]);
   });
 
   test('a node that was frozen catches up in time', async () => {

@@ -5,7 +5,10 @@ use crate::job::{Answer, Job, WORKERS};
 use crate::{Payload, RouterResource, atoms, pending};
 use json_filter::{Host, Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
-use std::sync::atomic::{AtomicU64, Ordering::{Relaxed, Release}};
+use std::sync::atomic::{
+    AtomicU64,
+    Ordering::{Relaxed, Release},
+};
 
 /// What is left of an AMQP close frame's 255 bytes after `PRECONDITION_FAILED - `.
 pub const REFUSAL_BYTES: usize = 233;
@@ -59,8 +62,13 @@ type Mark = (u64, bool);
 
 pub fn update<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let env = request.get_env();
-    let (_, resource, binds, unbinds, marks): (Atom, &RouterResource, Vec<Bind>, Vec<u64>, Vec<Mark>) =
-        request.decode()?;
+    let (_, resource, binds, unbinds, marks): (
+        Atom,
+        &RouterResource,
+        Vec<Bind>,
+        Vec<u64>,
+        Vec<Mark>,
+    ) = request.decode()?;
     let audiences = resource.router.snapshot().has_audiences();
     // First, since a job must not give way while it has the router's lock.
     let compiled =

@@ -80,7 +80,7 @@ fn handler(tag: Atom) -> Option<(Kind, Handler)> {
     let handlers: [(Atom, Kind, Handler); _] = [
         (atoms::route(), Kind::Route, route::route_at_length),
         (atoms::reroute(), Kind::Route, route::route_at_length),
-(atoms::diagnose(), Kind::Route, inspect::diagnose),
+        (atoms::diagnose(), Kind::Route, inspect::diagnose),
         (atoms::rehearse(), Kind::Explain, route::route_at_length),
         (atoms::explain(), Kind::Explain, inspect::explain),
         (atoms::check_exchange(), Kind::Check, bind::check_exchange),

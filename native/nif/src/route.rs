@@ -125,7 +125,10 @@ impl<'a> Call<'a> {
     fn suspects(routing: &Routing<'_, Payload>) -> SmallVec<[u64; 4]> {
         let troubled = routing.troubled.iter().map(|(binding, _)| binding);
         let involved = routing.matched.iter().chain(&routing.standby).chain(troubled);
-        involved.filter(|binding| binding.payload.is_suspect.load(Acquire)).map(|binding| binding.id).collect()
+        involved
+            .filter(|binding| binding.payload.is_suspect.load(Acquire))
+            .map(|binding| binding.id)
+            .collect()
     }
 
     /// A `#resource{}`.
