@@ -27,19 +27,26 @@ function versionOf(home) {
  * @property {Record<string, string>} [env]  more environment variables
  */
 
+/** The broker's folder, and a PATH that has its Erlang. */
+export function installation(series = SERIES) {
+  if (HOME && series === SERIES) return { home: HOME, PATH: process.env.PATH };
+  const prefix = tool(`rabbitmq-${series}`);
+  return { home: join(prefix, 'lib/rabbitmq'), PATH: `${prefix}/bin:${process.env.PATH}` };
+}
+
 /** What the nodes of one cluster share. */
 class Site {
   folder = scratchFolder();
 
   /** @param {Awaited<ReturnType<typeof freePorts>>} claim @param {string} series */
   constructor(claim, series) {
-    const prefix = HOME && series === SERIES ? undefined : tool(`rabbitmq-${series}`);
-    this.home = prefix ? join(prefix, 'lib/rabbitmq') : String(HOME);
+    const { home, PATH } = installation(series);
+    this.home = home;
     this.claim = claim;
     const inherited = Object.entries(process.env).filter(([name]) => !/^(RABBITMQ_|ERL_|XDG_CONFIG)/.test(name));
     this.env = {
       ...Object.fromEntries(inherited),
-      PATH: prefix ? `${prefix}/bin:${process.env.PATH}` : process.env.PATH,
+      PATH,
       HOME: this.folder.path,
       LC_ALL: 'C.UTF-8',
       ERL_EPMD_ADDRESS: '127.0.0.1',

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { ROOT, run, scratchFolder, tool } from '../harness/process.js';
-import { BOUNDED, SERIES } from './support.js';
+import { installation } from '../harness/broker.js';
+import { ROOT, run, scratchFolder } from '../harness/process.js';
+import { BOUNDED } from './support.js';
 
 test('an archive can be unpacked whichever second it was built in', BOUNDED, async (t) => {
   const { path, remove } = scratchFolder();
@@ -18,8 +19,9 @@ test('an archive can be unpacked whichever second it was built in', BOUNDED, asy
   assert.equal(built.code, 0, built.stderr);
 
   const unzip = `{ok, _} = zip:unzip("app.ez", [{cwd, "unpacked"}]), halt().`;
-  const { code, stdout } = await run([`${tool(`rabbitmq-${SERIES}`)}/bin/erl`, '-noshell', '-eval', unzip], {
+  const { code, stdout } = await run(['erl', '-noshell', '-eval', unzip], {
     cwd: path,
+    env: { ...process.env, PATH: installation().PATH },
   });
   assert.equal(code, 0, stdout);
   assert.equal(readdirSync(`${path}/unpacked/app`).length, 61);

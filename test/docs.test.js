@@ -122,7 +122,7 @@ describe('the manual', BOUNDED, () => {
 
   test('its alert rules are valid', { skip: !hasPromtool && 'promtool is not on PATH' }, async () => {
     writeFileSync(on.broker.file('rules.yml'), blocks('monitoring.md', 'yaml')[0]);
-    assert.match((await run(['promtool', 'check', 'rules', on.broker.file('rules.yml')])).stdout, /SUCCESS: 7 rules/);
+    assert.match((await run(['promtool', 'check', 'rules', on.broker.file('rules.yml')])).stdout, /SUCCESS: 8 rules/);
   });
 
   test('its links lead somewhere', () => {

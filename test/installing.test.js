@@ -33,9 +33,10 @@ os.remove(sys.argv[1])`;
     const foreign = archive.replace(/\+[^/]*$/, '+linux.riscv64.ez');
     assert.equal((await run(['python3', '-c', rebuild, archive, foreign])).code, 0);
     const { code, stdout, stderr } = await broker.attempt('rabbitmq-plugins', 'enable', PLUGIN);
-    assert.notEqual(code, 0);
+    // From 4.3 the command takes any failure for a node that is down.
+    assert.ok(code !== 0 || atLeast('4.3'));
     assert.match(
-      stdout + stderr,
+      atLeast('4.3') ? broker.log : stdout + stderr,
       /cannot load its native library. The archive was built for linux-riscv64, and this node is \w+-.*Failed to load NIF/,
     );
     await assert.rejects(declare());

@@ -163,7 +163,9 @@ describe('protocols', BOUNDED, () => {
       body: rhea.message.data_section(Buffer.from(YES)),
       application_properties: plain,
     });
-    assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))(Buffer.concat([whole, Buffer.from([0xff])])));
+    // From 4.3 the broker itself refuses a malformed section after the body.
+    if (!atLeast('4.3'))
+      assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))(Buffer.concat([whole, Buffer.from([0xff])])));
 
     const queue = await on.client.subscribe(dead, where({ $headers: { id: UUID, 'x-death.reason': 'expired' } }));
     const source = await on.client.queue({ 'x-message-ttl': 0, 'x-dead-letter-exchange': dead });

@@ -55,7 +55,12 @@ output(Success, Options, Show) ->
     end.
 
 -spec for_elixir(term()) -> term().
-for_elixir(null) -> nil;
+%% From 4.3 the CLI has a JSON library of Erlang's, which would print `nil' as a string.
+for_elixir(null) ->
+    case code:ensure_loaded('Elixir.RabbitMQ.CLI.Core.JSON') of
+        {module, _} -> null;
+        {error, _} -> nil
+    end;
 for_elixir(Map) when is_map(Map) -> maps:map(fun(_Key, Value) -> for_elixir(Value) end, Map);
 for_elixir(List) when is_list(List) -> lists:map(fun for_elixir/1, List);
 for_elixir(Other) -> Other.
