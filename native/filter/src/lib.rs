@@ -43,6 +43,7 @@ pub mod limits;
 mod message;
 mod meter;
 mod router;
+mod small_map;
 mod value;
 
 pub use explain::{

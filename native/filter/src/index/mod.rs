@@ -8,17 +8,16 @@ mod hashes;
 mod intervals;
 mod search;
 mod signature;
-pub(crate) mod small_map;
 
 use crate::interner::Interned;
 use crate::languages::predicate::sequences::Sequences;
 use crate::message::content::Content;
 use crate::meter::{Stop, footprint};
 
-use crate::index::small_map::SmallMap;
 use crate::languages::predicate::keys::{Key, Wanted};
 use crate::languages::predicate::probe::Probe;
 use crate::message::path::Root;
+use crate::small_map::SmallMap;
 use hashes::Hashes;
 use intervals::Intervals;
 pub(crate) use search::Proposal;

@@ -1,13 +1,13 @@
 //! Follows the keys that a message has down the index.
 
 use super::{Branch, Branches, Child, Index, Indexed, Node, signature};
-use crate::index::small_map::SmallMap;
 use crate::interner::{Id, Interned};
 use crate::languages::predicate::interval::{Bound, Interval};
 use crate::languages::predicate::probe::{Probe, Reading, Readout};
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
 use crate::meter::{Stop, price};
+use crate::small_map::SmallMap;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cell::Cell;

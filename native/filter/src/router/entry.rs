@@ -2,12 +2,12 @@
 
 use crate::filter::{Filter, Judgement};
 use crate::index::Indexed;
-use crate::index::small_map::SmallMap;
 use crate::languages::predicate::eval::Reader;
 use crate::languages::predicate::sequences::Sequences;
 use crate::message::content::Content;
 use crate::meter::Stop;
 use crate::router::binding::Binding;
+use crate::small_map::SmallMap;
 use serde::Serialize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 /// Each may use those before it.
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 11] = [
     "limits",
     "meter",
     "value",
     "interner",
+    "small_map",
     "message",
     "languages",
     "filter",
