@@ -27,5 +27,5 @@ for (const [n, line] of readFileSync('test/cases/examples.ndjson', 'utf8').trim(
   const filter = `${language}${args[LANGUAGES[language]]}`;
   seed('compile', n, bytes, '\n', filter);
   if (expect !== 'refused') recent.unshift(filter);
-  for (const target of ['index', 'meter']) seed(target, n, bytes, '\n', recent.slice(0, 8).join('\n'));
+  for (const target of ['index', 'meter', 'skim']) seed(target, n, bytes, '\n', recent.slice(0, 8).join('\n'));
 }

@@ -1,4 +1,4 @@
-//! The input of `compile`, `index` and `meter`: a body on the first line, then a filter on each,
+//! The input of `compile`, `index`, `meter` and `skim`: a body on the first line, then a filter on each,
 //! whose first byte picks the language.
 
 use json_filter::{Language, Literal, Publication};

@@ -101,8 +101,8 @@ fn encodings() -> Vec<Body> {
         ("empty gzip members", gzip(b"").repeat(BYTES / 20), gzipped),
         ("MessagePack with integer keys", list(0xdd, &[0x81, 1, 1]), typed("application/msgpack")),
         ("AMQP 1.0 UUIDs", amqp_array(0x98, 16), json!({"type": "amqp-1.0"})),
-("AMQP 1.0 bytes", amqp_array(0x50, 1), json!({"type": "amqp-1.0"})),
-("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
+        ("AMQP 1.0 bytes", amqp_array(0x50, 1), json!({"type": "amqp-1.0"})),
+        ("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
     ];
     bodies
         .map(|(name, bytes, properties)| Body {

@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 /// One filter, as we and as quamina write it.
 pub type Pair = (Value, Value);
 
+/// Each with the filter that it matches, if any.
+pub type Bodies = Vec<(String, Option<u64>)>;
+
 pub fn three_conditions(n: usize) -> Pair {
     let (customer, region) = (format!("c{n}"), format!("r{}", n % 7));
     // The unique field's name sorts first, which is quamina's best case.
@@ -107,11 +110,7 @@ pub fn route(router: &Router<()>, message: &dyn Message, expected: Option<u64>) 
 }
 
 /// Bodies of which about half match one of `filters`, with that one's id.
-pub fn sample(
-    count: usize,
-    filters: usize,
-    mut members: impl FnMut(usize) -> String,
-) -> Vec<(String, Option<u64>)> {
+pub fn sample(count: usize, filters: usize, mut members: impl FnMut(usize) -> String) -> Bodies {
     let one = |position| {
         let n = fastrand::usize(..filters * 2);
         (body(n, &members(position)), (n < filters).then_some(n as u64))

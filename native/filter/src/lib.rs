@@ -50,7 +50,7 @@ pub use explain::{
     Explanation, Outcome, Question, Reason, Row, diagnose, diagnose_within, printable,
 };
 pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
-pub use filter::{Filter, filters_compiled};
+pub use filter::{Filter, Reads, filters_compiled};
 pub use languages::Language;
 pub use languages::jmespath::search;
 pub use languages::refusal::Refusal;

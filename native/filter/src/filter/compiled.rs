@@ -7,8 +7,10 @@ use crate::languages::pattern::{Regex, Regexes};
 use crate::languages::predicate::Predicate;
 use crate::languages::predicate::sequences::Sequences;
 use crate::languages::refusal::Refusal;
+use crate::message::demand::Demand;
 use crate::meter::footprint;
 use smallvec::SmallVec;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// At most one text for each language, in their order.
@@ -27,6 +29,8 @@ pub(crate) struct Compiled {
     pub(super) parts: SmallVec<[Part; 1]>,
     pub sequences: Sequences,
     regexes: Box<[Interned<Regex>]>,
+    /// Made only for a filter that is used without a router.
+    pub(super) demand: OnceLock<Box<Demand>>,
 }
 
 impl Compiled {
@@ -45,6 +49,7 @@ impl Compiled {
             parts,
             sequences,
             regexes: regexes.all.into_iter().collect(),
+            demand: OnceLock::new(),
         }))
     }
 

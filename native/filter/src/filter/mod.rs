@@ -14,11 +14,23 @@ use crate::languages::predicate::lookups::Lookups;
 use crate::languages::predicate::{Predicate, digest};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
-use crate::message::content::{Content, with_content};
+use crate::message::content::{Content, with_content, with_parts};
+use crate::message::demand::{Demand, Extent};
 use crate::meter::{Budget, Stop, Verdict};
 use compiled::{Compiled, Source};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
+
+/// How much of a body a filter reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reads {
+    /// It tests only headers, properties and the routing key.
+    Nothing,
+    /// It names its fields, so the rest is only checked.
+    Parts,
+    /// It needs all of it, and so do all filters in its router then.
+    Whole,
+}
 
 /// A compiled filter. It is cheap to clone, and equal to those that have the same text.
 #[derive(Clone, Debug)]
@@ -75,14 +87,42 @@ impl Filter {
         with_content(message, Budget::default(), |content| self.verdict(content))
     }
 
-    /// Like [`Filter::matches`], but it reads the body even if the filter has no need to.
+    /// Like [`Filter::matches`], but it checks the body even if the filter has no need of it, and builds only the
+    /// parts that the filter reads.
     ///
     /// # Errors
     /// If the body cannot be read, or a limit was passed.
     pub fn matches_readable(&self, message: &dyn Message) -> Result<bool, Stop> {
-        with_content(message, Budget::default(), |content| {
+        let demand = self.compiled.demand.get_or_init(|| {
+            let mut demand = Box::default();
+            self.count_in(&mut demand, 1);
+            demand
+        });
+        with_parts(message, Some(demand), Budget::default(), |content| {
             content.body().and_then(|_| self.verdict(content))
         })
+    }
+
+    /// How much of a JSON body has to be built for it.
+    pub fn reads(&self) -> Reads {
+        let mut reads = Reads::Nothing;
+        self.each_read(|keys, extent| {
+            reads = reads.max(if keys.is_empty() && extent == Extent::Whole {
+                Reads::Whole
+            } else {
+                Reads::Parts
+            });
+        });
+        reads
+    }
+
+    pub(crate) fn each_read(&self, mut visit: impl FnMut(&[&str], Extent)) {
+        self.parts.iter().for_each(|part| part.each_read(&mut visit));
+    }
+
+    /// Adds what it reads to `demand`, or with a `change` of -1 takes that out.
+    pub(crate) fn count_in(&self, demand: &mut Demand, change: i32) {
+        self.each_read(|keys, extent| demand.count(keys, extent, change));
     }
 
     fn verdict(&self, content: &mut Content<'_>) -> Verdict {

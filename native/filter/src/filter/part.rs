@@ -6,6 +6,7 @@ use crate::languages::predicate::Predicate;
 use crate::languages::predicate::eval::Reader;
 use crate::languages::refusal::Refusal;
 use crate::languages::{Language, cel, jmespath, json};
+use crate::message::demand::Extent;
 use crate::message::path::Root;
 use crate::meter::{Stop, Verdict};
 use std::sync::Arc;
@@ -75,6 +76,14 @@ impl Part {
             Ok(holds) => Ok(holds).into(),
             Err(ExpressionError::Stopped(stop)) => Judgement::Unknown(stop),
             Err(_) => Judgement::Error,
+        }
+    }
+
+    pub(super) fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
+        match self {
+            Self::Json(predicate) => predicate.each_read(visit),
+            Self::Jmespath(query) => query.each_read(visit),
+            Self::Cel(_) => {}
         }
     }
 

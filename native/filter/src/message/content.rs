@@ -1,6 +1,7 @@
 //! One message as the filters see it. Each part is read, and each field found, at most once.
 
 use super::body::{BodyError, Unreadable};
+use super::demand::Demand;
 use super::lazy_body::{LazyBody, with_body};
 use super::path::{Field, Path, Root};
 use super::{Headers, Message, Workspace};
@@ -40,15 +41,25 @@ pub(crate) struct Content<'m> {
     kept_values: usize,
 }
 
-/// Runs `job` on a message.
-#[inline] // For the router, which is compiled in its user's crate.
+/// Runs `job` on a message, which may read any of it.
 pub(crate) fn with_content<R>(
     message: &dyn Message,
     budget: Budget,
     job: impl FnOnce(&mut Content<'_>) -> R,
 ) -> R {
+    with_parts(message, None, budget, job)
+}
+
+/// The same for a `job` that reads no more of the body than `demand`, if there is one.
+#[inline] // For the router, which is compiled in its user's crate.
+pub(crate) fn with_parts<R>(
+    message: &dyn Message,
+    demand: Option<&Demand>,
+    budget: Budget,
+    job: impl FnOnce(&mut Content<'_>) -> R,
+) -> R {
     let meter = Meter::new(budget);
-    with_body(message, &meter, |body, workspace| {
+    with_body(message, demand, &meter, |body, workspace| {
         job(&mut Content {
             message,
             workspace,

@@ -1,6 +1,7 @@
 //! A message's body, parsed when it is first needed, in memory that the thread keeps.
 
 use super::body::{BodyError, Document, Parser};
+use super::demand::Demand;
 use super::{Message, Workspace};
 use crate::meter::Meter;
 use crate::value::Tape;
@@ -28,6 +29,7 @@ pub(super) trait LazyBody {
 
 struct Source<'m> {
     message: &'m dyn Message,
+    demand: Option<&'m Demand>,
     workspace: Workspace<'m>,
     parser: RefCell<&'m mut Parser>,
     parsed: OnceCell<Result<Document<'m>, BodyError<'m>>>,
@@ -43,7 +45,7 @@ impl Source<'_> {
 
 impl LazyBody for Source<'_> {
     fn read(&self) -> Result<Tape<'_>, BodyError<'_>> {
-        let parse = || self.parser.borrow_mut().read(self.message, self.workspace);
+        let parse = || self.parser.borrow_mut().read(self.message, self.demand, self.workspace);
         self.parsed.get_or_init(parse).as_ref().map(Document::tape).map_err(|error| *error)
     }
 }
@@ -51,18 +53,24 @@ impl LazyBody for Source<'_> {
 #[inline] // For the router, which is compiled in its user's crate.
 pub(super) fn with_body<R>(
     message: &dyn Message,
+    demand: Option<&Demand>,
     meter: &Meter,
     job: impl FnOnce(&dyn LazyBody, Workspace<'_>) -> R,
 ) -> R {
     let mut buffers = BUFFERS.take().unwrap_or_default();
     let Buffers { arena, parser } = &mut *buffers;
-    let workspace = Workspace { arena, meter };
-    let source =
-        Source { message, workspace, parser: RefCell::new(parser), parsed: OnceCell::new() };
+    let workspace = Workspace::new(arena, meter);
+    let source = Source {
+        message,
+        demand,
+        workspace,
+        parser: RefCell::new(parser),
+        parsed: OnceCell::new(),
+    };
     let answer = job(&source, workspace);
     source.finish();
     // The parser's own buffers grow with the text, which the arena holds too.
-    if buffers.arena.allocated_bytes() * 2 + buffers.parser.tape_bytes() <= KEPT_BYTES {
+    if buffers.arena.allocated_bytes() * 2 + buffers.parser.bytes() <= KEPT_BYTES {
         buffers.arena.reset();
         BUFFERS.set(Some(buffers));
     }

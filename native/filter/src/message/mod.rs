@@ -2,6 +2,7 @@
 
 pub(crate) mod body;
 pub(crate) mod content;
+pub(crate) mod demand;
 mod lazy_body;
 pub(crate) mod path;
 
@@ -68,12 +69,18 @@ impl Headers<'_> {
 pub struct Workspace<'m> {
     pub(crate) arena: &'m Bump,
     pub(crate) meter: &'m Meter<'m>,
+    /// The price of reading a body of so many bytes, once it is joined.
+    reading: fn(usize) -> u64,
 }
 
 impl<'m> Workspace<'m> {
+    pub(crate) fn new(arena: &'m Bump, meter: &'m Meter<'m>) -> Self {
+        Self { arena, meter, reading: |_| 0 }
+    }
+
     /// Runs `job` with a workspace of its own, and no limit of work.
     pub fn scoped<R>(job: impl FnOnce(Workspace<'_>) -> R) -> R {
-        job(Workspace { arena: &Bump::new(), meter: &Meter::new(Budget::default()) })
+        job(Workspace::new(&Bump::new(), &Meter::new(Budget::default())))
     }
 
     /// Accounts for about `units` nanoseconds of work that is about to be done.
@@ -107,15 +114,13 @@ impl<'m> Workspace<'m> {
             return Ok(whole);
         }
         let len = fragments.iter().map(|fragment| fragment.len()).sum();
-        self.charge(price::copy(len))?;
+        // A call that gave up afterwards would be started again, and join them again.
+        self.meter.foresee(price::join(len) + (self.reading)(len))?;
+        self.charge(price::join(len))?;
         self.meter.memory.hold(len)?;
-        let joined = self.arena.alloc_slice_fill_copy(len, 0);
-        let mut at = 0;
-        for fragment in fragments {
-            joined[at..][..fragment.len()].copy_from_slice(fragment);
-            at += fragment.len();
-        }
-        Ok(joined)
+        let mut joined = bumpalo::collections::Vec::with_capacity_in(len, self.arena);
+        fragments.iter().for_each(|fragment| joined.extend_from_slice_copy(fragment));
+        Ok(joined.into_bump_slice())
     }
 
     /// An array of these elements.

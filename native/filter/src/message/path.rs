@@ -1,9 +1,11 @@
 //! Where a field is, and how to get there.
 
+use super::demand::Extent;
 use crate::interner::{Intern, Interner};
 use crate::meter::{Stop, footprint, price};
 use crate::value::{Lookup, Value};
 use compact_str::CompactString;
+use smallvec::SmallVec;
 use std::fmt;
 use std::rc::Rc;
 
@@ -114,6 +116,17 @@ impl Path {
     /// Whether an array that the path reaches also stands for its elements.
     pub fn spreads(&self) -> bool {
         self.root != Root::Itself
+    }
+
+    /// Names what [`Path::reach`] can look at in a body.
+    pub fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
+        if self.root.is_body() {
+            visit(
+                &self.keys.iter().map(|key| key.name.as_str()).collect::<SmallVec<[_; 8]>>(),
+                Extent::Whole,
+            );
+            self.whole.iter().for_each(|whole| visit(&[whole], Extent::Whole));
+        }
     }
 
     pub fn reach<'a>(&self, start: Value<'a>, lookup: &Lookup) -> Result<Field<'a>, Stop> {

@@ -123,6 +123,12 @@ impl<'h> Meter<'h> {
         Ok(())
     }
 
+    /// Gives up now if the call would have to, before so much more is done.
+    pub fn foresee(&self, units: u64) -> Result<(), Stop> {
+        let can_go_on = self.budget.host.is_some() || units <= self.slice.get();
+        if can_go_on { Ok(()) } else { Err(Stop::Paused(Pause::SliceSpent)) }
+    }
+
     #[cold]
     fn next_slice(&self, units: u64) -> Result<(), Stop> {
         self.budget.host.map_or(Err(Pause::SliceSpent), Host::give_way).map_err(Stop::Paused)?;

@@ -256,6 +256,36 @@ pub const fn copy(bytes: usize) -> u64 {
     bytes as u64
 }
 
+/// Joining the fragments of a body.
+pub const fn join(bytes: usize) -> u64 {
+    bytes as u64 / 8
+}
+
+/// What a skim does for every byte.
+pub const fn skim(bytes: usize) -> u64 {
+    bytes as u64 / 4
+}
+
+/// A skim's check of one bracket.
+pub const BRACKET: u64 = 3;
+/// A skim's check of one word, exponent or escape.
+pub const SPELLING: u64 = 6;
+
+/// Cutting out or passing over one element, or one member with a key of this length.
+pub const fn skim_member(bytes: usize) -> u64 {
+    8 + bytes as u64 / 2
+}
+
+/// Leaving members out, after copying so many bytes that come before them.
+pub const fn leave_out(bytes: usize) -> u64 {
+    20 + bytes as u64 / 4
+}
+
+/// Not a price: all that skimming an ordinary body comes to.
+pub const fn typical_skim(bytes: usize) -> u64 {
+    bytes as u64 / 2
+}
+
 /// Parsing a JSON body. Ordinary ones take a tenth of this.
 /// Measured: 0.6, on stray bytes.
 pub const fn parse_json(bytes: usize) -> u64 {

@@ -3,6 +3,7 @@
 use super::binding::Binding;
 use super::entry::Entry;
 use crate::filter::Filter;
+use crate::message::demand::Demand;
 use crate::meter::footprint::{Footprint, block, shared_block, table_slot, text};
 use foldhash::HashMap;
 use std::collections::hash_map;
@@ -64,7 +65,9 @@ impl Filter {
     /// Roughly the most that binding it adds to a router, besides the filter itself.
     pub fn index_bytes(&self) -> usize {
         const OF_KEY: usize = 200;
-        entry_bytes::<()>() + self.compiled.sequences.keys().len() * OF_KEY
+        let mut bytes = entry_bytes::<()>() + self.compiled.sequences.keys().len() * OF_KEY;
+        self.each_read(|keys, _| bytes += Demand::path_bytes(keys.len()));
+        bytes
     }
 }
 

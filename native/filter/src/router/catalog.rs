@@ -3,8 +3,8 @@
 use super::account::Account;
 use super::entry::{Entry, Status};
 use super::snapshot::Snapshot;
-use crate::filter::Filter;
 use crate::filter::subscription::Subscription;
+use crate::filter::{Filter, Reads};
 use crate::languages::refusal::Refusal;
 use crate::router::binding::Binding;
 use crate::small_map::SmallMap;
@@ -31,6 +31,11 @@ impl<T> Listed<T> {
     /// filter. Bindings with the same filter are judged together, and have the same figure.
     pub fn work(&self) -> u64 {
         self.compiled.as_ref().map_or(0, |entry| entry.work.load(Relaxed))
+    }
+
+    /// How much of a body it reads.
+    pub fn reads(&self) -> Reads {
+        self.compiled.as_ref().map_or(Reads::Nothing, |entry| entry.filter.reads())
     }
 
     /// Why it is invalid, if it is.
@@ -162,6 +167,7 @@ impl<T> Batch<'_, T> {
             Some(known) => Entry::clone(&known),
             None => {
                 self.catalog.account.add_entry::<T>(&filter);
+                filter.count_in(&mut self.snapshot.demand, 1);
                 self.catalog.next_entry += 1;
                 Entry {
                     id: self.catalog.next_entry,
@@ -188,6 +194,7 @@ impl<T> Batch<'_, T> {
         known.bindings.get(&id).inspect(|binding| self.catalog.account.remove_binding(binding));
         if known.bindings.len() == 1 {
             self.catalog.account.remove_entry::<T>(&known.filter);
+            known.filter.count_in(&mut self.snapshot.demand, -1);
             self.snapshot.index_mut(known.faults).remove(&known);
         } else {
             let mut entry = Entry::clone(&known);

@@ -4,7 +4,8 @@ use super::entry::{Census, Entry};
 use super::routing::Routing;
 use crate::index::Index;
 use crate::message::Message;
-use crate::message::content::{Content, with_content};
+use crate::message::content::{Content, with_parts};
+use crate::message::demand::Demand;
 use crate::meter::{Budget, Pause, unless_paused};
 use crate::router::audience::Audience;
 
@@ -12,6 +13,8 @@ use crate::router::audience::Audience;
 pub struct Snapshot<T> {
     filters: Index<Entry<T>>,
     fault_filters: Index<Entry<T>>,
+    /// What all the filters read of a body.
+    pub(super) demand: Demand,
     pub(super) census: Census,
     audiences: bool,
     closed: bool,
@@ -19,7 +22,12 @@ pub struct Snapshot<T> {
 
 impl<T> Clone for Snapshot<T> {
     fn clone(&self) -> Self {
-        Self { filters: self.filters.clone(), fault_filters: self.fault_filters.clone(), ..*self }
+        Self {
+            filters: self.filters.clone(),
+            fault_filters: self.fault_filters.clone(),
+            demand: self.demand.clone(),
+            ..*self
+        }
     }
 }
 
@@ -28,6 +36,7 @@ impl<T> Snapshot<T> {
         Self {
             filters: Index::new(),
             fault_filters: Index::new(),
+            demand: Demand::default(),
             census: Census::default(),
             audiences,
             closed: false,
@@ -43,7 +52,7 @@ impl<T> Snapshot<T> {
     }
 
     pub(super) fn index_bytes(&self) -> usize {
-        self.filters.bytes() + self.fault_filters.bytes()
+        self.filters.bytes() + self.fault_filters.bytes() + self.demand.heap_bytes()
     }
 
     /// Whether the router was closed. Its bindings may live on in another.
@@ -63,7 +72,10 @@ impl<T> Snapshot<T> {
 
     /// Whether nothing at all is left in the index.
     pub fn is_empty(&self) -> bool {
-        self.filters.is_empty() && self.fault_filters.is_empty() && self.census == Census::default()
+        self.filters.is_empty()
+            && self.fault_filters.is_empty()
+            && self.demand.is_empty()
+            && self.census == Census::default()
     }
 
     /// Finds the bindings that a message matches.
@@ -71,7 +83,7 @@ impl<T> Snapshot<T> {
     /// # Errors
     /// If the slice is too small, or the host ends the call.
     pub fn route(&self, message: &dyn Message, budget: Budget) -> Result<Routing<'_, T>, Pause> {
-        with_content(message, budget, |content| {
+        with_parts(message, Some(&self.demand), budget, |content| {
             let audience = self.audience(content)?;
             let mut routing = self.route_content(content, &audience)?;
             routing.work = content.meter().work();

@@ -81,17 +81,21 @@ impl<'m> Lookup<'m> {
 
     /// Counts a search of a large object, and builds its table when that is due.
     fn has_table(&self, id: NodeId, object: Object<'_>) -> Result<bool, Stop> {
+        // One that was skimmed has fewer than it counts.
+        let members = object
+            .len()
+            .min(Value::Object(object).tape().map_or(usize::MAX, |tape| tape.nodes() / 2));
         let mut large = self.large.borrow_mut();
         let known = large.get_or_insert_default().entry(id).or_default();
         if known.searches < SEARCHES_BEFORE_TABLE {
-            self.meter.charge_call(price::search_members(object.len()))?;
+            self.meter.charge_call(price::search_members(members))?;
             known.searches += 1;
             return Ok(false);
         }
         if known.slots.is_empty() {
-            self.meter.charge_call(price::hash_members(object.len()))?;
+            self.meter.charge_call(price::hash_members(members))?;
             let rehash = |slot: &u32| hash(key(object, *slot));
-            known.slots.reserve(object.len(), rehash);
+            known.slots.reserve(members, rehash);
             for (name, slot) in object.slots() {
                 known
                     .slots

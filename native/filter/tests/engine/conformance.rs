@@ -1,6 +1,7 @@
 //! Outside suites, found through `SUITES`. `make conformance` runs these.
 
-use json_filter::{Publication, diagnose, limits, search};
+use crate::skim::{Pair, embedded, of_embedded};
+use json_filter::{Filter, Language, Publication, diagnose, limits, search};
 use serde_json::Value as Json;
 use std::path::PathBuf;
 
@@ -31,6 +32,17 @@ fn json_test_suite() {
     let wrong: Vec<_> = files.iter().filter(is_wrong).map(|(name, _)| name).collect();
     assert!(files.len() > 300 && wrong.is_empty(), "{wrong:#?}");
     println!("JSONTestSuite: {} files", files.len());
+
+    // Inside a member, a byte order mark is none, and nothing else changes.
+    let pair = of_embedded();
+    for (name, bytes) in &files {
+        let has_mark = name.contains("BOM") || name.contains("UTF-16LE");
+        let readable =
+            !has_mark && diagnose(&Publication::new(bytes), limits::DEFAULT_BODY_BYTES).is_none();
+        for body in (440..512).flat_map(|offset| embedded(bytes, offset)) {
+            assert_eq!(pair.route(&body, limits::BINDING_WORK).0.unreadable, !readable, "{name}");
+        }
+    }
 }
 
 fn same(a: &Json, b: &Json) -> bool {
@@ -68,6 +80,17 @@ fn jmespath_compliance() {
                     }
                     (outcome, expected) => outcome.is_err() && expected.is_none(),
                 };
+                if let Ok(result) = &outcome {
+                    let (query, body) =
+                        (case["expression"].as_str().unwrap(), format!("{:500}", given.get()));
+                    let queries =
+                        [query.into(), format!("({query}) == `{}`", result.replace('`', r"\`"))];
+                    for filter in
+                        queries.iter().flat_map(|query| Filter::compile(Language::Jmespath, query))
+                    {
+                        Pair::new(vec![filter.into()]).route(body.as_bytes(), limits::BINDING_WORK);
+                    }
+                }
                 wrong.extend((!right).then(|| format!("{case}: {outcome:?}")));
             }
         }

@@ -214,6 +214,41 @@ fn jmespath() -> Text {
     )
 }
 
+/// JMESPath that goes through a document in each way that it can.
+pub fn query() -> Text {
+    let steps = |inner: Text| {
+        let step = prop_oneof![
+            6 => one_of(&[".a", ".b", ".c", r#"."0""#, "[0]", "[-1]", "[]", "[*]", "[1:]", ".*", " | @"]),
+            1 => inner.clone().prop_map(|test| format!("[?{test}]")),
+            1 => inner.clone().prop_map(|one| format!(".[{one}]")),
+            1 => inner.prop_map(|one| format!(".{{a: {one}}}")),
+        ];
+        (one_of(&["a", "a", "b", "@"]), vec(step, 0..4))
+            .prop_map(|(first, rest)| first + &rest.concat())
+            .boxed()
+    };
+    let leaf = prop_oneof![
+        one_of(&["a", "b", "`1`", "@"]),
+        scalar().prop_map(|text| format!("b == `{text}`"))
+    ];
+    let nested = leaf.prop_recursive(2, 6, 2, move |inner| {
+        let calls = one_of(&[
+            "length(#) > `1`",
+            "type(#) == 'object'",
+            "!(#)",
+            "map(&a, #)",
+            "(# || b).a",
+            "not_null(#)",
+        ]);
+        prop_oneof![
+            4 => steps(inner.clone()),
+            2 => (calls, steps(inner.clone())).prop_map(|(call, one)| call.replace('#', &one)),
+            1 => comparison(steps(inner), scalar().prop_map(|text| format!("`{text}`")).boxed()),
+        ]
+    });
+    logic(nested.boxed())
+}
+
 pub fn cel() -> Text {
     let field = || {
         one_of(&[

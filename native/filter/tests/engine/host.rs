@@ -86,10 +86,21 @@ fn inflating_reserves_as_it_goes() {
 #[test]
 fn a_parse_reserves_its_worst_case_and_then_keeps_what_it_took() {
     let (host, body) = (Recorder::generous(), json!({"a": 1, "s": "x".repeat(8 * MB)}).to_string());
-    assert_eq!(host.route(&router_of([filter(r#"{"a":1}"#)]), &Publication::new(&body)), Ok(1));
+    assert_eq!(host.route(&router_of([query("keys(@)")]), &Publication::new(&body)), Ok(1));
     assert!(
         matches!(host.reserved.borrow()[..], [worst, kept] if worst > 140 * MB && (8 * MB..24 * MB).contains(&kept))
     );
+}
+
+#[test]
+fn a_skim_reserves_less_than_the_body() {
+    let orders = vec![
+        json!({"id": 123_456, "lines": [{"sku": "a thing that people buy", "price": 9.99}], "note": "x".repeat(100)});
+        100_000
+    ];
+    let (host, body) = (Recorder::generous(), json!({"a": 1, "orders": orders}).to_string());
+    assert_eq!(host.route(&router_of([filter(r#"{"a":1}"#)]), &Publication::new(&body)), Ok(1));
+    assert!(body.len() > 16 * MB && (1..body.len()).contains(&host.peak()), "{}", host.peak());
 }
 
 #[test]

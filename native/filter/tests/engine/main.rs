@@ -13,5 +13,6 @@ mod layers;
 mod limits;
 mod regex;
 mod scaling;
+mod skim;
 mod support;
 mod work;

@@ -4,12 +4,14 @@
 mod compile;
 mod eval;
 mod functions;
+mod reads;
 
 use crate::languages::expression::{Evaluation, ExpressionError, Relation};
 use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
 use crate::message::content::{Content, with_content};
+use crate::message::demand::Extent;
 use crate::message::path::{Path, Root};
 use crate::meter::{Budget, footprint};
 use crate::value::{Literal, Repeats, Value};
@@ -87,6 +89,13 @@ impl Query {
 
     pub fn reads_body(&self) -> bool {
         self.root == Root::Body
+    }
+
+    /// Names what it reads of the body.
+    pub fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
+        if self.reads_body() {
+            self.expr.test(&[], visit);
+        }
     }
 
     pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {

@@ -12,6 +12,7 @@ pub(crate) mod sequences;
 use crate::interner::Interned;
 use crate::languages::pattern::{Regex, Wildcard};
 use crate::languages::predicate::cast::Cast;
+use crate::message::demand::Extent;
 use crate::message::path::Path;
 use crate::meter::{Meter, Verdict, any_charged, footprint, price};
 use crate::value::{Literal, Value};
@@ -165,13 +166,21 @@ impl Predicate {
         }
     }
 
-    /// Whether any of its conditions, at the top of a filter, is of the body.
-    pub fn reads_body(&self) -> bool {
+    /// Names what it reads of the body, at the top of a filter.
+    pub fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
         match self {
-            Self::Condition(condition) => condition.path.root.is_body(),
-            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::reads_body),
-            Self::Not(inner) => inner.reads_body(),
+            Self::Condition(condition) => condition.path.each_read(visit),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().for_each(|part| part.each_read(visit))
+            }
+            Self::Not(inner) => inner.each_read(visit),
         }
+    }
+
+    fn reads_body(&self) -> bool {
+        let mut reads = false;
+        self.each_read(&mut |_, _| reads = true);
+        reads
     }
 
     /// The same, with the parts first that may decide it without the body.

@@ -10,6 +10,21 @@ use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
 /// The copy of the text, the parser's buffers, and a node for every second byte.
 pub(super) const MEMORY_PER_BYTE: usize = 19;
 
+/// Decodes text in UTF-8, or in what its byte order mark says, and reads that.
+pub(super) fn read_bytes<'m>(
+    bytes: &[u8],
+    buffers: &mut Buffers,
+    workspace: Workspace<'m>,
+    tape: &mut Tape<'m>,
+) -> Result<(), BodyError<'m>> {
+    workspace.meter.memory.hold(bytes.len() * MEMORY_PER_BYTE)?;
+    workspace.charge(price::parse_json(bytes.len()))?;
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    // A stray byte has become three.
+    workspace.charge(price::parse_json(text.len().saturating_sub(bytes.len())))?;
+    read(&text, buffers, workspace, tape)
+}
+
 pub(super) fn read<'m>(
     text: &str,
     buffers: &mut Buffers,

@@ -7,17 +7,23 @@ mod inflate;
 mod json;
 mod msgpack;
 mod repair;
+mod skim;
 
 pub(crate) use json::syntax_error;
 
 use crate::limits;
+use crate::message::demand::Demand;
 use crate::message::{Body, Message, Workspace};
 use crate::meter::{Meter, Stop, Verdict, price};
 use crate::value::{Tape, Value};
 use bumpalo::Bump;
 use serde::Serialize;
 use simd_json::{Buffers, Node};
+use skim::Skim;
 use std::fmt;
+
+/// A shorter body is parsed sooner than it is skimmed and its excerpt parsed.
+const SKIMMED_FROM: usize = 320;
 
 /// Why a body cannot be read. It never quotes the body.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -82,22 +88,32 @@ impl Document<'_> {
 pub(crate) struct Parser {
     buffers: Buffers,
     nodes: Vec<Node<'static>>,
+    skim: Skim,
 }
 
 impl Default for Parser {
     fn default() -> Self {
-        Self { buffers: Buffers::with_max_depth(0, limits::JSON_DEPTH), nodes: Vec::new() }
+        Self {
+            buffers: Buffers::with_max_depth(0, limits::JSON_DEPTH),
+            nodes: Vec::new(),
+            skim: Skim::default(),
+        }
     }
 }
 
 impl Parser {
+    /// Without a `demand`, the document is the whole body.
     pub fn read<'m>(
         &mut self,
         message: &'m dyn Message,
+        demand: Option<&Demand>,
         workspace: Workspace<'m>,
     ) -> Result<Document<'m>, BodyError<'m>> {
         let max_body_size = workspace.meter.budget.max_body_size;
-        let Body { bytes, content_type, content_encoding } = message.body(workspace)?;
+        let demand = demand.filter(|demand| !demand.is_whole());
+        let reading = if demand.is_some() { price::typical_skim } else { price::parse_json };
+        let Body { bytes, content_type, content_encoding } =
+            message.body(Workspace { reading, ..workspace })?;
         let (format, bytes) = match amqp::collection(bytes) {
             Some(collection) if is_of_amqp(message.properties(workspace)?) => {
                 (Format::Amqp, collection.into())
@@ -130,22 +146,38 @@ impl Parser {
             Format::Cbor => {
                 binary::read(cbor::Cbor, workspace.keep_bytes(bytes), workspace, &mut tape)?
             }
-            Format::Json => {
-                memory.hold(bytes.len() * json::MEMORY_PER_BYTE)?;
-                workspace.charge(price::parse_json(bytes.len()))?;
-                let text = encoding_rs::UTF_8.decode(&bytes).0;
-                // A stray byte has become three.
-                workspace.charge(price::parse_json(text.len().saturating_sub(bytes.len())))?;
-                json::read(&text, &mut self.buffers, workspace, &mut tape)?;
-            }
+            Format::Json => self.read_json(&bytes, demand, workspace, &mut tape)?,
         }
         // The worst case was held. Few bodies are that, and filters may yet run for long.
         if memory.held() - held_before > limits::UNRESERVED_BYTES * 4 {
-            self.buffers = Self::default().buffers;
+            *self = Self::default();
             let kept = workspace.arena.allocated_bytes() + size_of_val(&*tape.0);
             memory.release(memory.held().saturating_sub(kept))?;
         }
         Ok(Document(tape))
+    }
+
+    fn read_json<'m>(
+        &mut self,
+        bytes: &[u8],
+        demand: Option<&Demand>,
+        workspace: Workspace<'m>,
+        tape: &mut simd_json::Tape<'m>,
+    ) -> Result<(), BodyError<'m>> {
+        if let Some(demand) = demand.filter(|_| bytes.len() >= SKIMMED_FROM)
+            && let Some(excerpt) = self.skim.excerpt(bytes, demand, workspace.meter)?
+        {
+            match json::read_bytes(excerpt, &mut self.buffers, workspace, tape) {
+                Ok(()) => {
+                    self.skim.restore_sizes(&mut tape.0);
+                    return Ok(());
+                }
+                Err(stopped @ BodyError::Stopped(_)) => return Err(stopped),
+                // Only the whole body can be called unreadable.
+                Err(_) => debug_assert!(false, "the parser refused an excerpt"),
+            }
+        }
+        json::read_bytes(bytes, &mut self.buffers, workspace, tape)
     }
 
     /// Gives `read` the JSON that one binding found in a string, at that binding's expense. A
@@ -159,7 +191,7 @@ impl Parser {
         meter.charge(price::embedded_json(text.len()))?;
         meter.memory.holding(text.len() * json::MEMORY_PER_BYTE, || {
             let (arena, mut tape) = (Bump::new(), simd_json::Tape(Vec::new()));
-            let workspace = Workspace { arena: &arena, meter };
+            let workspace = Workspace::new(&arena, meter);
             let parsed = json::read(text, &mut Self::default().buffers, workspace, &mut tape);
             match parsed {
                 Ok(()) => read(Tape::new(&tape.0)),
@@ -175,8 +207,9 @@ impl Parser {
         self.nodes = document.0.reset().0;
     }
 
-    pub fn tape_bytes(&self) -> usize {
-        self.nodes.capacity() * size_of::<Node>()
+    /// Without the buffers of simd-json.
+    pub fn bytes(&self) -> usize {
+        self.nodes.capacity() * size_of::<Node>() + self.skim.bytes()
     }
 }
 

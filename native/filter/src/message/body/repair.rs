@@ -9,6 +9,10 @@ use std::ops::Range;
 const LARGEST: &str = "1.7976931348623157e308";
 const SMALLEST: &str = "-1.7976931348623157e308";
 
+/// The words that JSON lacks, and what they are read as.
+pub(super) const WORDS: [(&str, &str); 3] =
+    [("NaN", "null"), ("Infinity", LARGEST), ("-Infinity", SMALLEST)];
+
 /// The text with its defects mended, if it has any.
 pub(super) fn apply(text: &str, meter: &Meter) -> Result<Option<String>, Stop> {
     let mut repaired = String::new();
@@ -63,10 +67,8 @@ impl<'t> Defects<'t> {
     fn word(&self) -> (usize, Option<Cow<'static, str>>) {
         let rest = &self.text[self.at..];
         let word = &rest[..rest.bytes().take_while(|b| is_word(*b)).count()];
-        let replacement = match word {
-            "NaN" => Some("null".into()),
-            "Infinity" => Some(LARGEST.into()),
-            "-Infinity" => Some(SMALLEST.into()),
+        let replacement = match WORDS.iter().find(|known| known.0 == word) {
+            Some(&(_, meaning)) => Some(meaning.into()),
             _ if word.len() > 18 || word.contains(['e', 'E']) => match Number::parse(word) {
                 Some(Number::Float(f64::MAX)) => Some(LARGEST.into()),
                 Some(Number::Float(f64::MIN)) => Some(SMALLEST.into()),
