@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let body = [&[b' '; 512][bytes.len() * 7 % 128..], input.body].concat();
     let message = Publication::new(&body);
     let is_unreadable = diagnose(&message, usize::MAX).is_some();
-    for (language, text) in input.filters.into_iter().take(8).chain([(Language::Json, r#"{"a.b":1}"#)]) {
+    for (language, text) in
+        input.filters.into_iter().take(8).chain([(Language::Json, r#"{"a.b":1}"#)])
+    {
         let Ok(filter) = Filter::compile(language, text) else { continue };
         let whole = if is_unreadable { Err(Stop::Unreadable) } else { filter.matches(&message) };
         assert_eq!(filter.matches_readable(&message), whole, "{text}");

@@ -90,10 +90,8 @@ impl<'m> Workspace<'m> {
 
     /// Bytes as text; a stray one becomes U+FFFD.
     pub fn text(self, bytes: &'m [u8]) -> &'m str {
-        match String::from_utf8_lossy(bytes) {
-            Cow::Borrowed(text) => text,
-            Cow::Owned(text) => self.arena.alloc_str(&text),
-        }
+        str::from_utf8(bytes)
+            .unwrap_or_else(|_| self.arena.alloc_str(&String::from_utf8_lossy(bytes)))
     }
 
     pub(crate) fn keep_bytes(self, bytes: Cow<'m, [u8]>) -> &'m [u8] {
