@@ -40,10 +40,10 @@ mod index;
 mod interner;
 mod languages;
 pub mod limits;
+mod maps;
 mod message;
 mod meter;
 mod router;
-mod small_map;
 mod value;
 
 pub use explain::{

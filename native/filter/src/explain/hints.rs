@@ -2,11 +2,11 @@
 
 use super::lint;
 use super::wording::clip;
-use crate::languages::predicate::cast::{self, Cast};
+use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::{Condition, Test};
 use crate::languages::refusal::nearest;
 use crate::message::path::{self, Field, Path, Root};
-use crate::value::{Kind, Literal, Lookup, Number, Value};
+use crate::value::{Kind, Literal, Lookup, Number, Value, fold};
 
 /// A hint looks at no more members than this in one place, and ten times as many names or bytes.
 const GLANCE: usize = 200;
@@ -47,7 +47,7 @@ pub(super) fn for_miss(
             Some("write the boolean without quotes".into())
         }
         (Some(Value::String(wanted)), Value::String(text))
-            if wanted != text && cast::fold(wanted) == cast::fold(text) =>
+            if wanted != text && fold(wanted) == fold(text) =>
         {
             Some("the letter case differs; try $equalsIgnoreCase".into())
         }
@@ -104,7 +104,7 @@ fn near_name(path: &Path, root: Value<'_>, lookup: &Lookup) -> Option<String> {
     let parent =
         parent.as_array().and_then(|array| array.iter().next()).unwrap_or(parent).as_object()?;
     let near = nearest(names[known], parent.iter().take(GLANCE * 10).map(|(key, _)| key))?;
-    let only_case = cast::fold(near) == cast::fold(names[known]);
+    let only_case = fold(near) == fold(names[known]);
     let mut mended = names.clone();
     mended[known] = near;
     Some(format!(

@@ -4,7 +4,6 @@
 //! each moves down, under the next key of its sequence. Every part is shared between versions,
 //! so a change copies only the way to it.
 
-mod hashes;
 mod intervals;
 mod search;
 mod signature;
@@ -16,9 +15,9 @@ use crate::meter::{Stop, footprint};
 
 use crate::languages::predicate::keys::{Key, Wanted};
 use crate::languages::predicate::probe::Probe;
+use crate::maps::Hashes;
+use crate::maps::SmallMap;
 use crate::message::path::Root;
-use crate::small_map::SmallMap;
-use hashes::Hashes;
 use intervals::Intervals;
 pub(crate) use search::Proposal;
 use std::sync::Arc;

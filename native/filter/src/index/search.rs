@@ -3,14 +3,17 @@
 use super::{Branch, Branches, Child, Index, Indexed, Node, signature};
 use crate::interner::{Id, Interned};
 use crate::languages::predicate::interval::{Bound, Interval};
-use crate::languages::predicate::probe::{Probe, Reading, Readout};
+use crate::languages::predicate::probe::{Probe, Read, Reading, Readout};
+use crate::maps::Sieve;
+use crate::maps::SmallMap;
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
 use crate::meter::{Stop, price};
-use crate::small_map::SmallMap;
+use crate::value::Value;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// Up to this many paths in a node, trying each is the cheapest.
@@ -18,6 +21,11 @@ const FEW_PATHS: usize = 16;
 
 /// The work of a probe counts for the filters below it, unless more than this many share it.
 const FEW_READERS: usize = 64;
+
+/// Up to so many filters search a string sooner than its windows are read: a short string, and any other.
+const FEW_SEARCHES: usize = 12;
+const MANY_SEARCHES: usize = 32;
+const SHORT_TEXT: usize = 64;
 
 /// What a search found.
 pub(crate) struct Proposal<'i, E> {
@@ -180,6 +188,15 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         // Nearly always a field is one scalar, or is missing, and needs no readout.
         match self.content.field(&probe.path)?.0 {
             Field::Missing => Ok(()),
+            field if probe.reading.is_window() => {
+                let is_short =
+                    matches!(field, Field::One(Value::String(text)) if text.len() <= SHORT_TEXT);
+                if branch.has_more_than(if is_short { FEW_SEARCHES } else { MANY_SEARCHES }) {
+                    self.by_windows(probe, branch)
+                } else {
+                    branch.each_entry(&mut |entry| self.take(entry))
+                }
+            }
             Field::One(value) if value.is_scalar() && probe.casts.is_empty() => {
                 if !probe.reading.is_ordered() {
                     let child = probe
@@ -207,6 +224,23 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         // Now, or it would fall to the next probe below.
         self.sample(branch);
         self.follow(branch, &readout)
+    }
+
+    /// A string has too many windows to keep them as a readout.
+    #[inline(never)] // Keeps its frame out of a recursion.
+    fn by_windows(&mut self, probe: &Probe, branch: &'i Branch<E>) -> Result<(), Stop> {
+        let (field, lookup) = self.content.field(&probe.path)?;
+        let (mut sieve, mut found) = (Sieve::new(&branch.by_hash), BTreeMap::new());
+        probe.each(field, lookup, &mut |read| {
+            if let Read::Hash(hash) = read
+                && let Some(child) = sieve.get(hash)
+            {
+                found.insert(hash, child);
+            }
+            Ok(())
+        })?;
+        self.sample(branch);
+        found.into_values().try_for_each(|child| self.enter(child))
     }
 
     fn follow(&mut self, branch: &'i Branch<E>, readout: &Readout) -> Result<(), Stop> {
@@ -279,6 +313,13 @@ impl<E> Node<E> {
 }
 
 impl<E> Branch<E> {
+    fn has_more_than(&self, postings: usize) -> bool {
+        let mut left = postings;
+        self.by_hash.len() > postings
+            || self
+                .each_entry(&mut |_| left.checked_sub(1).map(|fewer| left = fewer).ok_or(()))
+                .is_err()
+    }
     fn each_entry<'i, X>(
         &'i self,
         visit: &mut impl FnMut(&'i E) -> Result<(), X>,

@@ -2,14 +2,15 @@
 
 use crate::meter::footprint;
 use smallvec::SmallVec;
+use std::convert::Infallible;
 
 const FEW: usize = 32;
 
 type Trie<V> =
     imbl::GenericHashMap<u64, V, foldhash::fast::FixedState, imbl::shared_ptr::DefaultSharedPtr>;
 
-#[derive(Clone)]
-pub(super) enum Hashes<V> {
+#[derive(Clone, Debug)]
+pub(crate) enum Hashes<V> {
     /// Sorted.
     Few(SmallVec<[(u64, V); 1]>),
     Many(Trie<V>),
@@ -64,6 +65,9 @@ impl<V: Clone> Hashes<V> {
             Self::Many(trie) => {
                 let new = change(trie.remove(&hash));
                 trie.extend(new.map(|value| (hash, value)));
+                if trie.is_empty() {
+                    *self = Self::default();
+                }
             }
         }
     }
@@ -85,5 +89,47 @@ impl<V: Clone> Hashes<V> {
                 (low * ((1 << level) - past) + high * past) >> level
             }
         }
+    }
+}
+
+/// Looks up many hashes, of which few are there.
+pub(crate) struct Sieve<'h, V> {
+    hashes: &'h Hashes<V>,
+    /// Until `bits` are worth setting.
+    lookups_left: usize,
+    /// One for each hash, among many more that are clear.
+    bits: Vec<u64>,
+}
+
+impl<'h, V: Clone> Sieve<'h, V> {
+    pub fn new(hashes: &'h Hashes<V>) -> Self {
+        Self { hashes, lookups_left: hashes.len() + FEW, bits: Vec::new() }
+    }
+
+    #[inline(always)] // Saves a call on every lookup.
+    pub fn get(&mut self, hash: u64) -> Option<&'h V> {
+        if self.lookups_left > 0 {
+            self.lookups_left -= 1;
+            if self.lookups_left == 0 {
+                self.set_bits();
+            }
+        } else if self.bits[self.word(hash)] >> (hash % 64) & 1 == 0 {
+            return None;
+        }
+        self.hashes.get(hash)
+    }
+
+    fn word(&self, hash: u64) -> usize {
+        (hash / 64) as usize & (self.bits.len() - 1)
+    }
+
+    #[cold]
+    fn set_bits(&mut self) {
+        self.bits = vec![0; self.hashes.len().next_power_of_two()];
+        let Ok(()) = self.hashes.try_for_each::<Infallible>(|hash, _| {
+            let word = self.word(hash);
+            self.bits[word] |= 1 << (hash % 64);
+            Ok(())
+        });
     }
 }

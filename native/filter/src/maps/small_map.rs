@@ -3,7 +3,6 @@
 use crate::meter::footprint;
 use imbl::OrdMap;
 use smallvec::SmallVec;
-use std::fmt;
 
 /// Up to this size, copying a vector beats sharing a tree.
 const FEW: usize = 16;
@@ -12,12 +11,6 @@ const FEW: usize = 16;
 pub(crate) enum SmallMap<K, V> {
     Few(SmallVec<[(K, V); 1]>),
     Many(Box<OrdMap<K, V>>),
-}
-
-impl<K, V> fmt::Debug for SmallMap<K, V> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().finish_non_exhaustive()
-    }
 }
 
 impl<K, V> Default for SmallMap<K, V> {

@@ -1,7 +1,7 @@
 //! The parts of a body that filters read, as a tree of keys. Arrays are passed through.
 
+use crate::maps::Hashes;
 use crate::meter::footprint;
-use crate::small_map::SmallMap;
 use crate::value::hash;
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub(crate) struct Demand {
     /// The readers that go on by a key of digits, which may be a position in an array.
     by_position: u32,
     /// By the `name` of the key. Keys that collide share a node, and so keep more than they need.
-    members: SmallMap<u64, Arc<Demand>>,
+    members: Hashes<Arc<Demand>>,
     /// Has the `mark` of each of those keys, which rules out most others without hashing them.
     marks: u64,
     bytes_below: usize,
@@ -40,7 +40,7 @@ impl Demand {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.readers == [0; 2] && self.members.is_empty()
+        self.readers == [0; 2] && self.members.len() == 0
     }
 
     #[inline] // It is asked of each key on the way.
@@ -48,7 +48,7 @@ impl Demand {
         if self.marks >> mark(key) & 1 == 0 {
             return None;
         }
-        self.members.get(&name(key)).map(|member| &**member)
+        self.members.get(name(key)).map(|member| &**member)
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -57,7 +57,7 @@ impl Demand {
 
     /// The most that one path adds.
     pub fn path_bytes(keys: usize) -> usize {
-        keys.min(DEEPEST) * (footprint::shared_block(size_of::<Self>()) + 36)
+        keys.min(DEEPEST) * (footprint::shared_block(size_of::<Self>()) + 120)
     }
 
     /// Adds a reader, or with a `change` of -1 takes one out.
@@ -81,11 +81,12 @@ impl Demand {
             true => 0,
             false => footprint::shared_block(size_of::<Self>()) + member.heap_bytes(),
         };
-        self.members.update(name(key.as_bytes()), Arc::default, |member| {
-            self.bytes_below -= bytes(member);
-            Arc::make_mut(member).count(rest, extent, change);
-            self.bytes_below += bytes(member);
-            !member.is_empty()
+        self.members.update(name(key.as_bytes()), |member| {
+            let mut member = member.unwrap_or_default();
+            self.bytes_below -= bytes(&member);
+            Arc::make_mut(&mut member).count(rest, extent, change);
+            self.bytes_below += bytes(&member);
+            Some(member).filter(|member| !member.is_empty())
         });
         self.marks = if self.members.len() > 64 { !0 } else { 0 };
         _ = self.members.try_for_each(|name, _| {

@@ -1,13 +1,14 @@
 //! Where a field is, and how to get there.
 
 use super::demand::Extent;
-use crate::interner::{Intern, Interner};
+use crate::interner::{Intern, Interned, Interner};
 use crate::meter::{Stop, footprint, price};
 use crate::value::{Lookup, Value};
 use compact_str::CompactString;
 use smallvec::SmallVec;
 use std::fmt;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 /// What a path starts from. The first four are the parts of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,6 +112,13 @@ impl Path {
             keys: keys.into_iter().map(|key| Segment::new(key.into())).collect(),
             whole: None,
         }
+    }
+
+    /// The path of a value to itself.
+    pub fn itself() -> &'static Interned<Self> {
+        static ITSELF: LazyLock<Interned<Path>> =
+            LazyLock::new(|| Interned::unshared(Path::of(Root::Itself, [])));
+        &ITSELF
     }
 
     /// Whether an array that the path reaches also stands for its elements.

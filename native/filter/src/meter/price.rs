@@ -229,6 +229,8 @@ pub const READOUT: u64 = 200;
 /// Keeping and sorting one hash of a readout.
 /// Measured: 0.6.
 pub const HASH: u64 = 50;
+/// The same for a few bytes of a string.
+pub const WINDOW: u64 = 25;
 /// The same for an interval.
 /// Measured: 0.9.
 pub const INTERVAL: u64 = 400;
@@ -258,7 +260,7 @@ pub const fn copy(bytes: usize) -> u64 {
 
 /// Joining the fragments of a body.
 pub const fn join(bytes: usize) -> u64 {
-    bytes as u64 / 8
+    bytes as u64 / 16
 }
 
 /// What a skim does for every byte.
@@ -269,7 +271,7 @@ pub const fn skim(bytes: usize) -> u64 {
 /// A skim's check of one bracket.
 pub const BRACKET: u64 = 3;
 /// A skim's check of one word, exponent or escape.
-pub const SPELLING: u64 = 6;
+pub const SPELLING: u64 = 12;
 
 /// Cutting out or passing over one element, or one member with a key of this length.
 pub const fn skim_member(bytes: usize) -> u64 {
@@ -283,7 +285,7 @@ pub const fn leave_out(bytes: usize) -> u64 {
 
 /// Not a price: all that skimming an ordinary body comes to.
 pub const fn typical_skim(bytes: usize) -> u64 {
-    bytes as u64 / 2
+    bytes as u64 * 2 / 5
 }
 
 /// Parsing a JSON body. Ordinary ones take a tenth of this.

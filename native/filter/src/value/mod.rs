@@ -20,6 +20,7 @@ pub use tape::Tape;
 
 use crate::limits;
 use crate::meter::{Meter, Stop, Verdict, price};
+use compact_str::CompactString;
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};
 use std::sync::LazyLock;
@@ -206,6 +207,16 @@ impl Kind {
     pub fn with_article(self) -> &'static str {
         ["null", "a boolean", "a number", "a string", "an array", "an object"][self as usize]
     }
+}
+
+/// Unicode simple case folding.
+pub(crate) fn fold(text: &str) -> CompactString {
+    if text.is_ascii() {
+        return CompactString::new(text).to_ascii_lowercase();
+    }
+    let folded =
+        |c| unicode_case_mapping::case_folded(c).and_then(|code| char::from_u32(code.get()));
+    text.chars().map(|c| folded(c).unwrap_or(c)).collect()
 }
 
 /// Seeded per process, so that nobody can prepare collisions.

@@ -132,6 +132,7 @@ fn operators(clause: Text) -> Text {
         3 => one_of(&[
             r#""$exists":true"#, r#""$exists":false"#, r#""$type":["string","array"]"#, r#""$size":2"#, r#""$mod":[2,1]"#,
             r#""$regex":"^x""#, r#""$regex":"^xy|x$""#, r#""$regex":"(?i)^x""#, r#""$wildcard":"x*""#, r#""$wildcard":"a*long*y""#,
+            r#""$regex":"ng s|string y""#, r#""$regex":"(?i)A (LONG)+ .*X""#, r#""$regex":"^a l.*(str|10)ing""#, r#""$contains":"long string x""#, r#""$contains":"2026""#,
             r#""$wildcard":"xy""#, r#""$cidr":"10.0.0.0/8""#, r#""$cidr":"10.1.0.0/16""#, r#""$cidr":"2001:db8::/32""#,
         ]),
         1 => named(&["$asNumber"], object(comparisons(number()), 1, 2)),

@@ -213,3 +213,35 @@ fn a_test_of_the_headers_protects_the_body_among_any_number_of_bindings() {
         });
     }
 }
+
+#[test]
+fn substrings_are_looked_up_and_agree_with_each_filter_alone() {
+    let word = || "[abAK\u{212a}é]{1,10}";
+    let test = prop_oneof![
+        word().prop_map(|word| json!({"$contains": word})),
+        (word(), word()).prop_map(|(a, b)| json!({"$wildcard": format!("*{a}*{b}*")})),
+        (word(), word(), word(), 0..6usize).prop_map(|(a, b, c, shape)| {
+            let forms = ["1.2", "(?i)1|2", "1(?i)2(3)?", "^1(2|3)+", "(1|)[aA]2[ab]3", "(?i:1)2*3"];
+            json!({"$regex": forms[shape].replace('1', &a).replace('2', &b).replace('3', &c)})
+        }),
+    ];
+    let text = || prop_oneof!["[abAKk\u{212a}éÉ]{0,30}", "[abAKé]{2000}"].prop_map(Json::from);
+    let field = prop_oneof![3 => text(), 1 => vec(text(), 3).prop_map(Json::from)];
+    let (matches, spared) = (Cell::new(0), Cell::new(0));
+    check(12, (vec(test, 1000), vec(field, 20)), |(tests, fields)| {
+        let filters: Vec<_> =
+            tests.iter().map(|test| filter(&json!({"a": test}).to_string())).collect();
+        let router = router_of(filters.clone());
+        for body in fields.iter().map(|field| json!({"a": field}).to_string()) {
+            let message = Publication::new(&body);
+            let alone = (0..).zip(&filters).filter(|(_, one)| one.matches(&message) == Ok(true));
+            let expected: Vec<_> = alone.map(|(id, _)| id).collect();
+            prop_assert_eq!(matched(&router, &message), &expected[..], "{}", body);
+            let evaluated = router.snapshot().route(&message, Budget::default()).unwrap().evaluated;
+            matches.set(matches.get() + expected.len());
+            spared.set(spared.get() + usize::from(evaluated < 500));
+        }
+        Ok(())
+    });
+    assert!(matches.get() > 5000 && spared.get() > 50, "{matches:?} {spared:?}");
+}

@@ -8,7 +8,7 @@ const LAYERS: [&str; 11] = [
     "meter",
     "value",
     "interner",
-    "small_map",
+    "maps",
     "message",
     "languages",
     "filter",

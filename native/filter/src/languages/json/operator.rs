@@ -5,11 +5,11 @@ use super::text::{Json, Member};
 use super::{Compiler, Scope, each, operand};
 use crate::interner::Interned;
 use crate::languages::pattern::Wildcard;
-use crate::languages::predicate::cast::{self, Cast};
+use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::message::path::{Path, Root};
-use crate::value::{Kind, Literal};
+use crate::value::{Kind, Literal, fold};
 use std::sync::Arc;
 
 pub(super) const OPERATORS: [&str; 26] = [
@@ -247,7 +247,7 @@ impl Compiler<'_> {
                 starless => Test::Equals(Literal::String(starless.concat().into())),
             },
             "$equalsIgnoreCase" => {
-                let folded = Test::Equals(Literal::String(cast::fold(operand::string(json)?)));
+                let folded = Test::Equals(Literal::String(fold(operand::string(json)?)));
                 Test::Within(
                     Cast::Folded,
                     Arc::new(self.itself(None).condition(folded, false, json.offset)),

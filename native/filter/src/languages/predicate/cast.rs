@@ -3,7 +3,7 @@
 use crate::message::body::Parser;
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
-use crate::value::{Lookup, Number, Value};
+use crate::value::{Lookup, Number, Value, fold};
 use compact_str::CompactString;
 use std::net::IpAddr;
 
@@ -114,16 +114,6 @@ pub(crate) fn instant(text: &str) -> Option<CompactString> {
     let bits =
         ((time.timestamp() + EPOCH) as u128) << 31 | u128::from(time.timestamp_subsec_nanos());
     Some((0..10).rev().map(|digit| char::from((bits >> (7 * digit)) as u8 & 0x7f)).collect())
-}
-
-/// Unicode simple case folding.
-pub(crate) fn fold(text: &str) -> CompactString {
-    if text.is_ascii() {
-        return CompactString::new(text).to_ascii_lowercase();
-    }
-    let folded =
-        |c| unicode_case_mapping::case_folded(c).and_then(|code| char::from_u32(code.get()));
-    text.chars().map(|c| folded(c).unwrap_or(c)).collect()
 }
 
 /// The IP address that a value spells. One mapped into IPv6 counts as IPv4.

@@ -23,6 +23,8 @@ pub(crate) enum Reading {
     /// The interval from a field's least number to its greatest.
     Numbers,
     Strings,
+    /// So many bytes from each place in a string. A substring is thus a few equalities.
+    Window(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,6 +81,10 @@ impl Reading {
                 .map(network_hash),
             _ => value.scalar_hash(),
         })
+    }
+
+    pub fn is_window(self) -> bool {
+        matches!(self, Self::Window(_))
     }
 
     pub fn is_ordered(self) -> bool {
@@ -149,7 +155,12 @@ impl Probe {
         // Two bounds may be met by different candidates, so the whole span counts.
         let mut extremes: Option<(Value, Value)> = None;
         any_candidate(field, path.spreads(), meter, |value| {
-            if !self.reading.is_ordered() {
+            if let Reading::Window(len) = self.reading {
+                for window in value.as_str().unwrap_or_default().as_bytes().windows(len) {
+                    meter.charge(price::WINDOW)?;
+                    visit(Read::Hash(hash(window)))?;
+                }
+            } else if !self.reading.is_ordered() {
                 self.reading.hash_of(&value, meter)?.map(Read::Hash).map_or(Ok(()), &mut *visit)?;
             } else if Reading::ordering(value) == Some(self.reading) {
                 meter.charge(value.cost())?;

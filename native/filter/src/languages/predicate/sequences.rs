@@ -1,7 +1,7 @@
 //! The keys of one filter, packed to be kept.
 
 use super::Predicate;
-use super::keys::{self, Key, Wanted};
+use super::keys::{self, Key, Wanted, Windows};
 use super::probe::Probe;
 use crate::interner::Interned;
 use crate::meter::footprint;
@@ -17,7 +17,7 @@ pub(crate) struct Sequences {
 
 impl Sequences {
     pub fn of(predicate: &Predicate) -> Self {
-        let sequences = keys::sequences(predicate);
+        let sequences = keys::sequences(predicate, Windows::Used);
         let (mut keys, mut ends) = (
             Vec::with_capacity(sequences.iter().map(Vec::len).sum()),
             SmallVec::with_capacity(sequences.len()),

@@ -1,7 +1,7 @@
 //! A pattern to one automaton, at a bounded cost.
 
 use super::lazy::Lazy;
-use super::{Automaton, Regex, Source};
+use super::{Automaton, Regex, Source, literals};
 use crate::interner::Interned;
 use crate::languages::refusal::Refusal;
 use crate::languages::stack;
@@ -62,7 +62,13 @@ fn compile(source: Source) -> Result<Regex, Refusal> {
     }
     let (automaton, weight) = build(&hir).ok_or_else(too_large)?;
     let prefix = anchored_prefix(&hir).unwrap_or_default();
-    Ok(Regex { source, automaton, weight: weight.max(least), prefix })
+    Ok(Regex {
+        source,
+        automaton,
+        weight: weight.max(least),
+        prefix,
+        needles: literals::needles(&hir).into(),
+    })
 }
 
 fn too_large() -> Refusal {

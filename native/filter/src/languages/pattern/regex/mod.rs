@@ -7,6 +7,7 @@
 mod caches;
 mod compile;
 mod lazy;
+mod literals;
 mod simulation;
 
 pub(crate) use compile::Regexes;
@@ -15,6 +16,7 @@ use crate::interner::{Intern, Interned, Interner};
 use crate::meter::{Meter, Stop, Verdict, footprint, price};
 use compact_str::CompactString;
 use lazy::Lazy;
+use literals::Needle;
 use regex_automata::Input;
 use regex_automata::dfa::{Automaton as _, dense};
 use std::cell::Cell;
@@ -30,6 +32,8 @@ pub(crate) struct Regex {
     weight: usize,
     /// What every matching string starts with.
     pub prefix: CompactString,
+    /// Every matching string contains one of these, if there are any.
+    pub needles: Box<[Needle]>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -56,7 +60,10 @@ impl Intern for Regex {
             Automaton::Dfa(dfa) => size_of_val(&**dfa) + dfa.memory_usage(),
             Automaton::Nfa(lazy) => lazy.bytes(),
         };
-        automaton + footprint::text(&self.source.pattern) + footprint::text(&self.prefix)
+        automaton
+            + footprint::text(&self.source.pattern)
+            + footprint::text(&self.prefix)
+            + footprint::list(&self.needles, |needle| footprint::text(&needle.text))
     }
 
     fn interner() -> &'static Interner<Self> {

@@ -15,7 +15,7 @@ use super::{Condition, Predicate, Test, keys};
 use crate::interner::{Id, Interned};
 use crate::limits;
 use crate::message::content::Content;
-use crate::message::path::{Field, Path, Root};
+use crate::message::path::{Field, Path};
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
 use crate::value::{Lookup, Value};
 use bumpalo::Bump;
@@ -24,7 +24,6 @@ use foldhash::HashMap;
 use items::Items;
 use payment::{Payer, Shared};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 const LONG_ARRAY: usize = 64;
 const LONG_TEXT: usize = 1024;
@@ -119,8 +118,6 @@ impl<'d> Digests<'d> {
         lookup: &Lookup,
         payer: &Payer<'d>,
     ) -> Verdict {
-        static ITSELF: LazyLock<Interned<Path>> =
-            LazyLock::new(|| Interned::unshared(Path::of(Root::Itself, [])));
         let of_itself;
         let (cast, of_item) = match &condition.test {
             Test::Within(cast, inner) => (Some(*cast), &**inner),
@@ -128,7 +125,7 @@ impl<'d> Digests<'d> {
             Test::Exists | Test::Size(_) => return condition.holds(field, lookup),
             test if test.passes_by_absence(field) => return condition.holds(field, lookup),
             test => {
-                let (path, test) = (ITSELF.clone(), test.clone());
+                let (path, test) = (Path::itself().clone(), test.clone());
                 of_itself =
                     Predicate::Condition(Condition { path, test, negated: false, offset: 0 });
                 (None, &of_itself)
@@ -186,7 +183,7 @@ impl<'d> Digest<'d> {
             return Ok(None);
         }
         meter.charge(price::KEY * size)?;
-        let sequences = keys::sequences(predicate);
+        let sequences = keys::sequences(predicate, keys::Windows::Unused);
         meter.charge(price::KEY * sequences.iter().map(Vec::len).sum::<usize>() as u64)?;
         let (mut picks, mut total) = (Vec::new(), 0);
         for sequence in sequences {
