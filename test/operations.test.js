@@ -159,10 +159,25 @@ describe('operations', BOUNDED, () => {
     assert.match(await failure('list_json_bindings', '-p', 'nowhere'), /no vhost/);
   });
 
+  test('the listing says how much of a body each binding reads', async () => {
+    const exchange = await on.client.exchange();
+    const bindings = { none: where([]), parts: where({ a: 1 }), whole: { 'x-json-jmespath': 'length(@) > `1`' } };
+    for (const [key, args] of Object.entries(bindings))
+      await on.client.channel.bindQueue(await on.client.queue(), exchange, key, args);
+    const rows = await json('list_json_bindings', exchange);
+    assert.deepEqual(rows.map((row) => `${row.routing_key} ${row.body}`).sort(), [
+      'none none',
+      'parts parts',
+      'whole whole',
+    ]);
+  });
+
   test('the listing keeps names and filters on one harmless line', async () => {
     const exchange = await on.client.exchange();
     await on.client.channel.bindQueue(await on.client.queue({}, 'é\u001b[2J'), exchange, '', where('{\n\t"a": 1\n}'));
-    assert.ok((await on.broker.ctl('list_json_bindings', exchange)).endsWith('\té [2J\tindexed\t0\t0\t{ "a": 1 }\t0'));
+    assert.ok(
+      (await on.broker.ctl('list_json_bindings', exchange)).endsWith('\té [2J\tindexed\t0\t0\t{ "a": 1 }\t0\tparts'),
+    );
   });
 
   test('the metrics', async () => {

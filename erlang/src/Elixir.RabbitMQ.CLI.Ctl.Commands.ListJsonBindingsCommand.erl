@@ -27,7 +27,7 @@ output(Result, Options) ->
                    maps:get(atom_to_binary(Count), Row);
               (Text, Row) -> rabbit_json_text:plain(maps:get(atom_to_binary(Text), Row))
            end,
-    Headings = [exchange, destination, status, matches, errors, filter, work_us],
+    Headings = [exchange, destination, status, matches, errors, filter, work_us, body],
     Columns = fun(Row) -> [{Heading, Cell(Heading, Row)} || Heading <- Headings] end,
     rabbit_json_cli:output(Result, Options, fun({ok, Rows}) -> {Rows, lists:map(Columns, Rows)} end).
 

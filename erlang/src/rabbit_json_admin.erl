@@ -40,9 +40,11 @@ sum(OfEachNode) ->
     [describe(Binding, Row) || {_, Binding, Row} <- Sorted].
 
 -spec describe(rabbit_types:binding(), row()) -> map().
-describe(#binding{source = #resource{name = Source}} = Binding, {Status, {Matches, Errors, Work}, Refusal}) ->
+describe(#binding{source = #resource{name = Source}} = Binding, Row) ->
+    {{Status, Body}, {Matches, Errors, Work}, Refusal} = Row,
     (rabbit_json_fields:describe(Binding))#{<<"exchange">> => rabbit_misc:utf8_safe(Source),
                                             <<"status">> => atom_to_binary(Status),
+                                            <<"body">> => atom_to_binary(Body),
                                             <<"matches">> => Matches,
                                             <<"errors">> => Errors,
                                             <<"work_us">> => Work,
@@ -75,7 +77,8 @@ check(VHost, Which, Timeout) ->
 local_problems(Names) ->
     {Unindexed, Rows} = local_rows(Names),
     Invalid = [{Name, Destination, Refusal}
-               || {#binding{source = Name, destination = Destination}, {invalid, _, Refusal}} <- maps:to_list(Rows)],
+               || {#binding{source = Name, destination = Destination}, {{invalid, _}, _, Refusal}}
+                      <- maps:to_list(Rows)],
     Orphaned = [{Name, Destination, format("the custom filter ~0tp is not registered", [Filter])}
                 || Name <- Names,
                    {Filter, Destination} <- rabbit_json_custom:list(Name),

@@ -18,7 +18,8 @@
 -type custom() :: {Name :: binary(), ArgumentsAsJson :: binary()}.
 %% What Erlang has to know of a binding.
 -type role() :: {invalid, binary()} | {custom, Name :: binary()} | catch_all.
--type status() :: indexed | scanned | invalid.
+%% How a binding is routed, and how much of a body it reads.
+-type status() :: {indexed | scanned | invalid, none | parts | whole}.
 %% A binding whose verdict is Erlang's to reach, and to `tally'.
 -type provisional() :: {id(), destination(), custom() | none, reference()}.
 %% `standby' is a binding for faults that matches if a `custom' one fails.

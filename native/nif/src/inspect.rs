@@ -3,7 +3,7 @@
 use crate::amqp::AmqpMessage;
 use crate::job::{Answer, Job, WORKERS};
 use crate::{RouterResource, atoms, pending};
-use json_filter::{Budget, Language, Question, Status, filters_compiled};
+use json_filter::{Budget, Language, Question, Reads, Status, filters_compiled};
 use rustler::{Atom, Encoder, Term};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,11 +27,16 @@ pub fn list<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
             Status::Scanned => atoms::scanned(),
             Status::Invalid => atoms::invalid(),
         };
+        let reads = match one.reads() {
+            Reads::Nothing => atoms::none(),
+            Reads::Parts => atoms::parts(),
+            Reads::Whole => atoms::whole(),
+        };
         let payload = &one.binding.payload;
         let refusal = one.refusal().map(|refusal| refusal.brief(crate::bind::REFUSAL_BYTES));
         (
             one.binding.id,
-            status,
+            (status, reads),
             (payload.matches.load(Relaxed), payload.errors.load(Relaxed), one.work() / 1000),
             refusal,
         )

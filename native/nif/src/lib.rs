@@ -19,8 +19,8 @@ mod atoms {
     rustler::atoms! {
         array, bad_audience, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
         costly, custom, decimal, diagnose, error, errors, exchange, explain, forget, full, indexed, invalid,
-        limit, list, long, nif_panicked, none, ok, queue, rehearse, reroute, resource, route, scanned, standby, suspects,
-        table, unreadable, update,
+        limit, list, long, nif_panicked, none, ok, parts, queue, rehearse, reroute, resource, route, scanned, standby, suspects,
+        table, unreadable, update, whole,
     }
 }
 
