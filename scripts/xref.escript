@@ -3,8 +3,8 @@
 
 -mode(compile).
 
-%% Only 3.13 and later have these, and only there are they called.
--define(NEWER_BROKERS, [mc, mc_amqpl, rabbit_khepri]).
+%% Only 3.13 and later have what we call of these, and only there are they called.
+-define(NEWER_BROKERS, [mc, mc_amqpl, ra, rabbit_khepri]).
 
 %% A supervisor starts its children, and they ask it for each other.
 -define(SUPERVISOR, rabbit_json_sup).

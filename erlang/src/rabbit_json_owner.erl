@@ -33,7 +33,15 @@ mirror(Name) -> call(Name, mirror).
 ask(Name, Event) -> call(Name, Event).
 
 -spec tell(name(), event()) -> ok.
-tell(Name, Event) -> gen_server:cast(rabbit_json_sup:owner(Name), Event).
+tell(Name, Event) -> gen_server:cast(find(Name), Event).
+
+%% Asking the supervisor each time would queue the binds of all exchanges there.
+-spec find(name()) -> pid().
+find(Name) ->
+    case [Owner || #handle{owner = Owner} <- rabbit_json_handles:lookup(Name), is_process_alive(Owner)] of
+        [Owner] -> Owner;
+        [] -> rabbit_json_sup:owner(Name)
+    end.
 
 %% An owner stops when its exchange is gone, but that may have been declared again. So a second one is tried.
 -spec call(name(), term()) -> term().
@@ -46,7 +54,7 @@ call(Name, Request) ->
 -spec call_once(name(), term()) -> term().
 call_once(Name, Request) ->
     try
-        gen_server:call(rabbit_json_sup:owner(Name), Request, infinity)
+        gen_server:call(find(Name), Request, infinity)
     catch exit:_ ->
             case catch rabbit_json_store:exchange(Name) of
                 not_found -> not_found;
