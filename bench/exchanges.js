@@ -7,7 +7,7 @@ import { cpu, elapsed, figure, median, onBroker, quantile, range, ratio, table }
 import { TYPES, Tenants, orders } from './tenants.js';
 
 const BINDINGS = [1, 100, 1000, 10_000];
-const BODIES = { '100 B': 100, '1 KB': 1000, '10 KB': 10_000, '1 MB': 1_000_000 };
+const BODIES = { '100 B': 100, '1 KB': 1000, '10 KB': 10_000, '100 KB': 100_000, '1 MB': 1_000_000 };
 const ROUNDS = 9;
 const TURN_MS = 200;
 /** Each of its binds rewrites all the selectors of the exchange, so 10,000 take too long. */
@@ -20,7 +20,7 @@ const MOST_JMS_BINDINGS = 1000;
  * @param {number} bytes
  */
 async function race(broker, tenants, exchanges, bytes) {
-  const [body, window] = [orders(bytes), bytes > 100_000 ? 4 : 200];
+  const [body, window] = [orders(bytes), bytes >= 100_000 ? 4 : 200];
   const contenders = [];
   for (const exchange of exchanges) {
     let count = 4;

@@ -29,7 +29,7 @@ export async function pluginMemory(broker) {
     {Sum([erlang:system_info({allocator_sizes, Allocator}) || Allocator <- erlang:system_info(alloc_util_allocators)]),
      lists:sum([Bytes || Pid <- Children, {memory, Bytes} <- [process_info(Pid, memory)]]),
      length(Children),
-     lists:sum([ets:info(Table, size) || Table <- [rabbit_json_handles, rabbit_json_faults, rabbit_json_custom]])}`);
+     lists:sum([ets:info(Table, size) || Table <- [rabbit_json_handles, rabbit_json_faults, rabbit_json_custom, rabbit_json_suspects]])}`);
   const [native, heaps, processes, rows] = answer.slice(1, -1).split(',').map(Number);
   return { native, heaps, processes, rows };
 }

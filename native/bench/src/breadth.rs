@@ -82,7 +82,13 @@ const INDEXED: [(&str, Shape); 21] = [
     }),
 ];
 
-const SCANNED: [(&str, Shape); 7] = [
+fn long_line(n: usize) -> Value {
+    let words =
+        (0..160).map(|word| format!("w{:04x} ", (n + word) * 40_503 % 65_536)).collect::<String>();
+    json!({"a": format!("{words}about node-{n}. It is down")})
+}
+
+const SUBSTRINGS: [(&str, Shape); 6] = [
     ("`$regex`", |n| {
         (
             json!({"a": {"$regex": format!("[a-z]+-{n}[.]")}}),
@@ -101,6 +107,17 @@ const SCANNED: [(&str, Shape); 7] = [
             json!({"a": format!("a line about node-{n}. It is down")}),
         )
     }),
+    ("`$regex`, ignoring case", |n| {
+        (
+            json!({"a": {"$regex": format!("(?i)(node|host)-{n}[.]")}}),
+            json!({"a": format!("a line about Node-{n}. It is down")}),
+        )
+    }),
+    ("`$regex` on 1 KB", |n| (json!({"a": {"$regex": format!("[a-z]+-{n}[.]")}}), long_line(n))),
+    ("`$contains` on 1 KB", |n| (json!({"a": {"$contains": format!("node-{n}.")}}), long_line(n))),
+];
+
+const SCANNED: [(&str, Shape); 4] = [
     ("`$mod`", |n| (json!({"a": {"$mod": [1000, n]}}), json!({"a": n}))),
     ("`$exists`", |n| (json!({format!("k{n}"): {"$exists": true}}), json!({format!("k{n}"): 1}))),
     ("`$type` and `$size`", |n| {
@@ -158,6 +175,11 @@ pub fn operators() {
         [("tenant and plan, JMESPath", Language::Jmespath), ("tenant and plan, CEL", Language::Cel)]
     {
         row(name, indexed, |count| Contender::new(language, count, expression));
+    }
+    println!();
+    heading(&["Substrings", "10 filters", "100", "1,000"]);
+    for (name, shape) in SUBSTRINGS {
+        row(name, scanned, |count| Contender::new(Language::Json, count, shape));
     }
     println!();
     heading(&["Scanned", "10 filters", "100", "1,000"]);

@@ -4,5 +4,5 @@ pub mod breadth;
 pub mod meter;
 pub mod peers;
 pub mod scale;
-pub mod timing;
+mod timing;
 pub mod workload;

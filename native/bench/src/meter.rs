@@ -10,7 +10,7 @@ use std::time::Instant;
 /// Roughly, for each body.
 const BYTES: usize = 400_000;
 /// Pairs that take less than this are left out, as their time is mostly noise.
-const LEAST_NS: f64 = 200_000.0;
+const LEAST_NS: f64 = 100_000.0;
 
 struct Body {
     name: &'static str,
@@ -55,6 +55,9 @@ fn documents() -> Vec<Body> {
         ("addresses", list(&|n| format!(r#""1:2:3:4:5:6:10.1.{}.{}""#, n >> 8 & 255, n & 255))),
         ("escapes", list(&|_| r#""\n\u00e9""#.into())),
         ("small objects", list(&|_| format!(r#"{{"b":{}}}"#, fastrand::u16(..)))),
+        ("words", list(&|_| ["true ", "null ", "NaN", "Infinity"][fastrand::usize(..4)].into())),
+        ("exponents", list(&|_| ["1e1", "1e+11"][fastrand::usize(..2)].into())),
+        ("brackets", list(&|_| ["[[]]", "[{}]", "[]"][fastrand::usize(..3)].into())),
         ("empty objects", list(&|_| "{}".into())),
         ("objects of 40 keys", list(&|_| format!("{{{}\"b\":0}}", r#""c":0,"#.repeat(39)))),
         ("small arrays", list(&|n| format!("[{n}]"))),
@@ -199,6 +202,16 @@ fn crowds() -> Vec<(&'static str, Language, &'static str, u64, Body)> {
         ),
         ("paths", Language::Json, r#"{"k#":-1}"#, 100_000, plain("10,000 keys", keys(10_000))),
         ("paths", Language::Json, r#"{"k#":-1}"#, 10_000, plain("20,000 keys", keys(20_000))),
+        (
+            "substrings",
+            Language::Json,
+            r#"{"a":{"$contains":"k#k"}}"#,
+            100_000,
+            plain(
+                "random text",
+                json!({"a": ids.iter().map(|id| format!("k{id}")).collect::<String>()}),
+            ),
+        ),
         ("matches", Language::Json, "[]", 100_000, plain("any", json!({}))),
         (
             "audience",
@@ -255,7 +268,12 @@ fn print_worst<'b>(work: &str, pairs: impl Iterator<Item = (&'b Body, (f64, f64)
 
 pub fn table() {
     heading(&["Work", "Worst body", "ns for a unit"]);
-    let (documents, reader) = (documents(), router(Language::Json, r#"{"z":1}"#, 1));
+    let (documents, reader) =
+        (documents(), router(Language::Json, r#"{"a":{"$exists":false}}"#, 1));
+    for (work, query) in [("skimming JSON", "z"), ("cutting parts out", "`false` && a.b")] {
+        let skimmer = router(Language::Jmespath, query, 1);
+        print_worst(work, documents.iter().map(|body| (body, measure(&skimmer, body))));
+    }
     let reading: Vec<_> = documents.iter().map(|body| measure(&reader, body)).collect();
     print_worst("reading JSON", documents.iter().zip(reading.iter().copied()));
     encodings()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use simd_json::{Buffers, INPUT_PADDING, Tape};
 
 /// The members of the webhooks in that file.
-pub fn github(webhooks: &str) -> Vec<String> {
+fn github(webhooks: &str) -> Vec<String> {
     let events: Vec<Value> =
         serde_json::from_slice(&std::fs::read(webhooks).expect("a readable file")).expect("JSON");
     let payloads = events.iter().flat_map(|event| event["examples"].as_array()).flatten();
@@ -65,7 +65,7 @@ pub fn table(webhooks: &str) {
 }
 
 /// Bodies of each shape, of which half match one of so many filters.
-pub fn workloads(filters: usize, github: &[String]) -> [(&'static str, Bodies); 8] {
+fn workloads(filters: usize, github: &[String]) -> [(&'static str, Bodies); 8] {
     let orders =
         |count| members(&json!({"orders": (0..count).map(|_| order()).collect::<Vec<_>>()}));
     let indented = |_| {

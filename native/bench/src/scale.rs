@@ -9,14 +9,15 @@ use std::time::Instant;
 
 pub fn table() {
     heading(&["What", "Figure"]);
-    for (name, contender) in [("Memory", "ours"), ("quamina's memory", "quamina")] {
+    for (name, contender) in [
+        ("Memory for 100,000 filters of three conditions", "ours"),
+        ("quamina's memory for the same", "quamina"),
+        ("Further memory, at its peak, to route 16 MB of orders that came in frames", "body"),
+    ] {
         let program =
             std::env::current_exe().expect("a path").with_file_name("json-filter-bench-memory");
         let output = std::process::Command::new(program).arg(contender).output().expect("a child");
-        println!(
-            "| {name} for 100,000 filters of three conditions | {} |",
-            String::from_utf8_lossy(&output.stdout).trim()
-        );
+        println!("| {name} | {} |", String::from_utf8_lossy(&output.stdout).trim());
     }
 
     let (few, many) = (workload::ours(1000, mixed), workload::ours(100_000, mixed));
