@@ -82,8 +82,8 @@ const DENSE = {
   'long floats': [[where({ b: 1 })], (size) => [list('1.2345678901234567890123e-300', size)]],
   escapes: [[where({ b: 1 })], (size) => [list('"\\n\\u00e9"', size)]],
   brackets: [[where({ b: 1 })], (size) => [list('[{}]', size)]],
- exponents: [[where({ b: 1 })], (size) => [list('1e1', size)]],
- 'stray bytes': [[where({ b: 1 })], (size) => [Buffer.from(`"${'\xff'.repeat(size)}"`, 'latin1')]],
+  exponents: [[where({ b: 1 })], (size) => [list('1e1', size)]],
+  'stray bytes': [[where({ b: 1 })], (size) => [Buffer.from(`"${'\xff'.repeat(size)}"`, 'latin1')]],
   'numbers to repair': [[where({ a: 1 })], (size) => [list('1e999', size)]],
   gzip: [[where({ b: 1 })], (size) => [gzipSync(zeros(size)), { contentEncoding: 'gzip' }]],
   'empty gzip members': [

@@ -9,6 +9,7 @@ import {
   counter,
   eventually,
   handle,
+  owner,
   range,
   resource,
   storedUnchecked,
@@ -128,7 +129,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   });
 
   for (const [name, pid] of Object.entries({
-    "an exchange's owner": (exchange) => `rabbit_json_sup:owner(${resource('exchange', exchange)})`,
+    "an exchange's owner": owner,
     'the watchdog': () => 'hd(rabbit_misc:find_child(rabbit_json_sup, serials))',
     'the supervisor': () => 'whereis(rabbit_json_sup)',
   })) {
@@ -172,7 +173,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     const { broker } = on;
     const { exchange, routes } = await bound();
     const size = await broker.eval('element(2, application:get_env(rabbit, max_message_size))');
-    await broker.eval(`application:unset_env(rabbit, max_message_size), exit(${handle(exchange, 'owner')}, kill)`);
+    await broker.eval(`application:unset_env(rabbit, max_message_size), exit(${owner(exchange)}, kill)`);
     const { code, stderr } = await broker.attempt('rabbitmqctl', 'check_json_exchange');
     await broker.eval(`application:set_env(rabbit, max_message_size, ${size})`);
     assert.ok(code !== 0 && stderr.includes(`'${exchange}' in vhost '/' has no index`), stderr);
@@ -195,7 +196,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
   test('idle exchanges are left alone', async () => {
     const { broker } = on;
     const { exchange } = await bound();
-    const reductions = `element(2, process_info(${handle(exchange, 'owner')}, reductions))`;
+    const reductions = `element(2, process_info(${owner(exchange)}, reductions))`;
     const woken = `Before = ${reductions}, timer:sleep(1200), ${reductions} - Before`;
     await eventually(async () => assert.equal(await broker.eval(woken), '0'));
   });
@@ -269,7 +270,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
         broker.eval(`{ok, _} = rabbit_exchange:lookup(${resource('exchange', 'amq.rabbitmq.log')})`),
       );
       await reader.channel.bindExchange(exchange, 'amq.rabbitmq.log', '#');
-      await broker.eval(`exit(rabbit_json_sup:owner(${resource('exchange', exchange)}), kill)`);
+      await broker.eval(`exit(${owner(exchange)}, kill)`);
       await eventually(async () => assert.match(String(await reader.drain(queue)), /skipping a stored binding/));
       await reader.channel.deleteExchange(exchange);
     });

@@ -13,7 +13,7 @@ import {
   counter,
   eventually,
   hasPromtool,
-  resource,
+  owner,
   storedUnchecked,
   useBroker,
   where,
@@ -273,9 +273,9 @@ describe('operations', BOUNDED, () => {
 
   test('check_json_exchange and the listing name an owner that does not answer', async (t) => {
     const exchange = await on.client.exchange();
-    const owner = `rabbit_json_sup:owner(${resource('exchange', exchange)})`;
-    await on.broker.eval(`sys:suspend(${owner})`);
-    t.after(() => on.broker.eval(`sys:resume(${owner})`));
+
+    await on.broker.eval(`sys:suspend(${owner(exchange)})`);
+    t.after(() => on.broker.eval(`sys:resume(${owner(exchange)})`));
     for (const command of ['check_json_exchange', 'list_json_bindings'])
       assert.match(await failure(command, exchange, '--timeout', '2'), /node0@localhost: it did not answer within/);
   });

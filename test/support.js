@@ -73,6 +73,9 @@ export const storedUnchecked = (exchange, queue) => `
   put({xtype_to_module, json}, rabbit_exchange_type_invalid),
   ok = rabbit_db_binding:create({binding, ${resource('exchange', exchange)}, <<>>, ${resource('queue', queue)}, []}, fun(_, _) -> ok end)`;
 
+/** Erlang for the process that changes an exchange's router. */
+export const owner = (exchange) => `rabbit_json_sup:owner(${resource('exchange', exchange)})`;
+
 /** The position of each field of the `#handle{}` record. */
 export const HANDLE = { router: 3, metrics: 4, owner: 5 };
 

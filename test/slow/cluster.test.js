@@ -9,6 +9,7 @@ import {
   atLeast,
   binding,
   eventually,
+  owner,
   range,
   resource,
   where,
@@ -134,7 +135,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
 
   test('a bind waits for a node that is busy for long', async () => {
     await bind(a, { n: 1 }, '1');
-    await nodes[1].eval(`Owner = rabbit_json_sup:owner(${resource('exchange', exchange)}), sys:suspend(Owner),
+    await nodes[1].eval(`Owner = ${owner(exchange)}, sys:suspend(Owner),
       spawn(fun() -> timer:sleep(5000), sys:resume(Owner) end), ok`);
     await bind(a, { n: 2 }, '2');
     assert.deepEqual(await routed(b, [2]), [2]);
