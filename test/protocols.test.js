@@ -110,11 +110,12 @@ describe('protocols', BOUNDED, () => {
       text,
       text.padEnd(200_000),
       Buffer.from(text),
+      rhea.types.wrap_described(text, 'some:descriptor'),
       JSON.parse(text),
     ];
     for (const body of [...forms(NO), 7]) assert.equal(await send({ body, application_properties: { n: 1 } }), false);
     for (const body of forms(YES)) assert.equal(await send({ body, application_properties: { n: 1 } }), true);
-    await eventually(() => assert.equal(received.length, 6));
+    await eventually(() => assert.equal(received.length, 7));
   });
 
   const { wrap_array, wrap_char, wrap_described, wrap_int, wrap_list, wrap_ulong, wrap_uuid } = rhea.types;
@@ -158,11 +159,13 @@ describe('protocols', BOUNDED, () => {
     }
 
     const [exchange, dead] = [await on.client.exchange(), await on.client.exchange()];
-    await on.client.subscribe(exchange, where({ $headers: { n: 1 } }));
+    await on.client.subscribe(exchange, where({ wanted: true, $headers: { n: 1 } }));
     const whole = rhea.message.encode({
       body: rhea.message.data_section(Buffer.from(YES)),
       application_properties: plain,
     });
+    const footer = Buffer.from('005378c10802a30178e0020241', 'hex');
+    assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))(Buffer.concat([whole, footer])));
     // From 4.3 the broker itself refuses a malformed section after the body.
     if (!atLeast('4.3'))
       assert.ok(await (await amqp10(t, `/exchanges/${exchange}/k`))(Buffer.concat([whole, Buffer.from([0xff])])));

@@ -2,31 +2,44 @@
 %% char and the like among their properties. What it can convert is left to it, so that reads as ever.
 -module(rabbit_json_amqp10).
 
--include("rabbit_json_exchange.hrl").
--include_lib("rabbit_common/include/rabbit_framing.hrl").
-
 -export([content/1]).
-%% The broker's `mc' takes this module for a protocol to convert to.
--export([convert_from/3, protocol_state/2]).
+
+-define(DATA, 'v1_0.data').
 
 -spec content(Container :: term()) -> rabbit_types:content().
 content(Container) ->
-    try
-        mc:protocol_state(mc:convert(?MODULE, Container))
-    catch _:_ ->
-            %% The body's sections are malformed, which the broker does not look at when it accepts a message.
-            IsSimple = fun(_Name, Value) -> is_binary(Value) orelse is_number(Value) orelse is_boolean(Value) end,
-            Headers = maps:filter(IsSimple, mc:routing_headers(Container, [x_headers])),
-            rabbit_basic:build_content(#'P_basic'{headers = rabbit_json_fields:to_table(Headers)}, [])
+    mc_amqpl:convert_from(mc_amqp, sections(iolist_to_binary(mc:protocol_state(Container))), #{}).
+
+%% The broker accepts a message once it has found the start of the body, so whatever follows may be
+%% malformed. Of that, only data sections are read here.
+-spec sections(binary()) -> [tuple()].
+sections(<<0, Described/binary>> = Bytes) ->
+    {Descriptor, _} = amqp10_binary_parser:parse(Described),
+    case element(1, amqp10_framing0:record_for(Descriptor)) of
+        ?DATA ->
+            data(Descriptor, Bytes);
+        Name when Name =:= 'v1_0.amqp_value'; Name =:= 'v1_0.amqp_sequence' ->
+            [{amqp_encoded_body_and_footer, Bytes}];
+        _ ->
+            {Section, Rest} = take(Bytes),
+            [mend(amqp10_framing:decode(Section)) | sections(Rest)]
     end.
 
--spec convert_from(module(), term(), map()) -> rabbit_types:content() | not_implemented.
-convert_from(mc_amqp, Sections, Env) -> mc_amqpl:convert_from(mc_amqp, lists:map(fun mend/1, Sections), Env);
-convert_from(_Protocol, _Data, _Env) -> not_implemented.
+-spec data(term(), binary()) -> [tuple()].
+data(Descriptor, Bytes) ->
+    try
+        <<0, Described/binary>> = Bytes,
+        {Descriptor, <<Code, _/binary>> = Value} = take(Described),
+        true = Code =:= 16#a0 orelse Code =:= 16#b0,
+        take(Value)
+    of {{binary, Content}, Rest} -> [{?DATA, Content} | data(Descriptor, Rest)]
+    catch _:_ -> []
+    end.
 
--spec protocol_state(rabbit_types:content(), map()) -> rabbit_types:content().
-protocol_state(Content, Annotations) ->
-    mc_amqpl:protocol_state(Content, Annotations).
+-spec take(binary()) -> {term(), binary()}.
+take(Bytes) ->
+    {Value, Size} = amqp10_binary_parser:parse(Bytes),
+    {Value, binary_part(Bytes, Size, byte_size(Bytes) - Size)}.
 
 %% Each entry or field that does not convert is made plain, or else left out.
 -spec mend(tuple()) -> tuple().
@@ -52,7 +65,6 @@ mend(Value, Alone) ->
 %% The value in the types that AMQP 0-9-1 has, if there is such.
 -spec plain(term()) -> [term()].
 plain({uuid, Bytes}) -> [{utf8, list_to_binary(rabbit_guid:to_string(Bytes))}];
-plain({char, <<Code:32>>}) -> plain({char, Code});
 plain({char, Code}) -> [{utf8, try <<Code/utf8>> catch error:badarg -> <<16#fffd/utf8>> end}];
 plain({ulong, Number}) -> [{long, Number}];
 plain({described, _Descriptor, Value}) -> plain(Value);

@@ -40,12 +40,21 @@ unwrap(Body, #'P_basic'{type = <<"amqp-1.0">>}) ->
 unwrap(Body, _Properties) ->
     Body.
 
-%% Only the descriptor is matched. A full decoder would build terms from any publisher's bytes.
+%% Only descriptors are matched. A full decoder would build terms from any publisher's bytes.
 -spec value_section(binary()) -> binary().
-value_section(<<0, 16#53, 16#77, Value/binary>>) -> Value;
-value_section(<<0, 16#80, 16#77:64, Value/binary>>) -> Value;
-value_section(<<0, 16#a3, 17, "amqp:amqp-value:*", Value/binary>>) -> Value;
-value_section(_) -> <<>>.
+value_section(Sections) ->
+    case described(Sections) of
+        {Descriptor, Value} when Descriptor =:= 16#77; Descriptor =:= <<"amqp:amqp-value:*">> ->
+            element(2, described(Value));
+        _ ->
+            <<>>
+    end.
+
+-spec described(binary()) -> {Descriptor :: non_neg_integer() | binary() | none, Value :: binary()}.
+described(<<0, 16#53, Code, Value/binary>>) -> {Code, Value};
+described(<<0, 16#80, Code:64, Value/binary>>) -> {Code, Value};
+described(<<0, 16#a3, Size, Name:Size/binary, Value/binary>>) -> {Name, Value};
+described(Value) -> {none, Value}.
 
 %% A message as an operator describes it, with properties and headers as decoded JSON.
 -spec from_parts(binary(), #{binary() => term()}, binary()) -> {ok, t()} | {error, binary()}.

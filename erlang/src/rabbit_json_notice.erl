@@ -8,6 +8,8 @@
 
 %% How long a replica that has caught up may still lack the change. A later one must have undone it then.
 -define(REPLICA_TIMEOUT_MS, 1000).
+%% How long one that is behind may stand still. The sender has given up on it before.
+-define(STUCK_MS, 5000).
 %% Listing the exchange beats sending and checking more bindings than this.
 -define(MOST_BINDINGS, 200).
 
@@ -31,7 +33,7 @@ announce(Name, Serial, Change) ->
 -spec deliver(PositionOfSender :: non_neg_integer(), name(), serial(), change()) -> term().
 deliver(Position, Name, Serial, Change) ->
     IsReplicated = fun() -> is_replicated(Name, Serial, Change) end,
-    case rabbit_json_status:is_running() andalso await_replica(IsReplicated, Position, now_ms()) of
+    case rabbit_json_status:is_running() andalso await_replica(IsReplicated, Position, {0, now_ms()}) of
         false -> ok;
         replicated when is_integer(Serial) -> pass_on(Name, Serial, Change);
         _ -> rabbit_json_owner:ask(Name, unknown)
@@ -51,15 +53,20 @@ pass_on(Name, Serial, created) ->
 pass_on(Name, _Serial, _Change) ->
     rabbit_json_owner:ask(Name, unknown).
 
--spec await_replica(fun(() -> boolean()), non_neg_integer(), BehindAt :: integer()) -> replicated | timeout.
-await_replica(IsReplicated, Position, BehindAt) ->
-    case {IsReplicated(), now_ms() - BehindAt < ?REPLICA_TIMEOUT_MS} of
+%% The replica has stood at `Reached' since `Since'. How far it gets beyond the sender's position does not count.
+-spec await_replica(fun(() -> boolean()), non_neg_integer(), {Reached :: non_neg_integer(), Since :: integer()}) ->
+          replicated | timeout.
+await_replica(IsReplicated, Position, {Reached, Since}) ->
+    Patience = if Reached < Position -> ?STUCK_MS; true -> ?REPLICA_TIMEOUT_MS end,
+    case {IsReplicated(), now_ms() - Since < Patience} of
         {true, _} ->
             replicated;
         {false, true} ->
             timer:sleep(1),
-            IsBehind = rabbit_json_status:is_running() andalso rabbit_json_store:position() < Position,
-            await_replica(IsReplicated, Position, if IsBehind -> now_ms(); true -> BehindAt end);
+            await_replica(IsReplicated, Position, case min(Position, rabbit_json_store:position()) of
+                                                      Reached -> {Reached, Since};
+                                                      Further -> {Further, now_ms()}
+                                                  end);
         {false, false} ->
             timeout
     end.

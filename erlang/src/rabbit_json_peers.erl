@@ -25,7 +25,7 @@ create_table() ->
 %% The function gets this node's position in the store before `Arguments'.
 -spec call(module(), atom(), [term()]) -> calls().
 call(Module, Function, Arguments) ->
-    case nodes() of
+    case peers() of
         [] ->
             {0, []};
         Nodes ->
@@ -35,6 +35,14 @@ call(Module, Function, Arguments) ->
                                    false -> erpc:send_request(Node, Module, Function, [Position | Arguments])
                                end}
                         || Node <- Nodes]}
+    end.
+
+%% A node that has left the cluster may still be connected, and has a store of its own.
+-spec peers() -> [node()].
+peers() ->
+    case nodes() =/= [] andalso (catch rabbit_nodes:list_members()) of
+        [_ | _] = Members -> [Node || Node <- nodes(), lists:member(Node, Members)];
+        _ -> nodes()
     end.
 
 -spec await(calls()) -> ok.
@@ -73,7 +81,7 @@ abandon(Request) ->
 -spec probe(node(), non_neg_integer()) -> position() | silent | absent.
 probe(Node, Timeout) ->
     try
-        true = erpc:call(Node, rabbit_json_status, is_running, [], Timeout),
+        true = lists:member(Node, peers()) andalso erpc:call(Node, rabbit_json_status, is_running, [], Timeout),
         erpc:call(Node, rabbit_json_store, position, [], Timeout)
     catch error:{erpc, timeout} -> silent;
           _:_ -> absent
@@ -92,7 +100,7 @@ give_up(Node, Position) ->
 
 -spec await_return(node(), position()) -> ok.
 await_return(Node, Position) ->
-    case lists:member(Node, nodes()) andalso probe(Node, ?PATIENCE_MS) of
+    case probe(Node, ?PATIENCE_MS) of
         silent ->
             await_return(Node, Position);
         Now when is_integer(Now), Now < Position ->
@@ -100,7 +108,7 @@ await_return(Node, Position) ->
             await_return(Node, Position);
         Now when is_integer(Now) ->
             ?LOG_INFO("json exchange: node ~s has caught up, and binds wait for it again", [Node]);
-        _Gone ->
+        absent ->
             ok
     end.
 

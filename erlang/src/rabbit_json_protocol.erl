@@ -105,7 +105,9 @@ is_suspect(DestinationKind, HasTwin, IsStored) ->
 list(#{difference := Difference} = View, #protocol{waits = Waits} = Protocol) ->
     %% Read first, so that whatever the listing misses has a later serial.
     Before = next_serial(View),
-    {Missing, Stale} = Difference(),
+    {Missing, Unlisted} = Difference(),
+    %% A listing comes from a table that may be being refilled.
+    {_Present, Stale} = look(Unlisted, View),
     {Vague, Ended} = lists:partition(fun(#wait{gone = Gone}) -> Gone =:= unknown end, Waits),
     Known = gone(Ended),
     {Due, Found} = lists:partition(fun(Binding) -> is_map_key(Binding, Known) end, Stale),

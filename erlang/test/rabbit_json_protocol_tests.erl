@@ -186,6 +186,10 @@ a_listing_that_missed_both_forms_removes_neither_test() ->
     ?assertMatch([_, [repaired, {remind, _, _}]],
                  actions([{unknown, caller}, {{reminder, 1}, none}], [new], Moving, {[], [old]})).
 
+a_listing_that_lacks_a_stored_binding_removes_nothing_test() ->
+    [_, Listed] = actions([{unknown, caller}, {{reminder, 1}, none}], [kept], fun() -> 5 end, {[], [kept]}),
+    ?assertEqual([{answer, none}, {answer, caller}], Listed).
+
 an_exchange_whose_serials_began_anew_is_listed_test() ->
     [?assertMatch([[{remind, 0, _}]], actions([{Event, none}], [], fun() -> 2 end, none))
      || Event <- [moved, {created, 1}]].

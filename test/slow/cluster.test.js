@@ -3,6 +3,7 @@ import { after, afterEach, before, beforeEach, describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Broker } from '../../harness/broker.js';
 import {
+  BOUNDED,
   Client,
   HANDLE,
   PLUGIN,
@@ -250,4 +251,21 @@ describe('three nodes', { timeout: 600_000 }, () => {
     assert.deepEqual(await withClient(nodes[2], (client) => routed(client, [1, 2])), [1]);
     for (const node of nodes) assert.doesNotMatch(node.log, /routing crashed|initial call: rabbit_json_/);
   });
+});
+
+test('a node that has left the cluster, and is still connected, is not waited for', BOUNDED, async (t) => {
+  const [stays, leaves] = await Broker.cluster(2);
+  t.after(() => Promise.all([stays.destroy(), leaves.destroy()]));
+  await withClient(stays, async (client) => {
+    const exchange = await client.exchange();
+    // So that its log is longer than that of a node that was reset.
+    for (const n of range(100)) await client.subscribe(exchange, where({ n }));
+    await leaves.ctl('stop_app');
+    await stays.ctl('forget_cluster_node', leaves.name);
+    await leaves.ctl('force_reset').catch(() => leaves.ctl('reset'));
+    await leaves.ctl('start_app');
+    assert.equal(await stays.eval(`net_adm:ping('${leaves.name}')`), 'pong');
+    await client.subscribe(exchange, where([]));
+  });
+  assert.equal(await stays.eval('rabbit_json_metrics:of_node(unawaited_changes)'), '0');
 });

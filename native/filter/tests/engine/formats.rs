@@ -111,6 +111,7 @@ fn an_amqp_map_or_list_is_read_as_that_document() {
         b"\xc0\x02\x02\x41",
         b"\xc1\x02\x01\x41",
         b"\xc0\x02\x01\x57",
+        b"\0\x40\0\x40\0\x40\0\x40\0\x40\x45",
         // Four billion nulls.
         b"\xf0\0\0\0\x05\xff\xff\xff\xff\x40",
     ];

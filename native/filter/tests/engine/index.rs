@@ -191,6 +191,10 @@ fn a_test_of_the_headers_protects_the_body_among_any_number_of_bindings() {
     let guards = [
         (true, json!({"x-json-cel": "kind == 'order'", "x-json-filters": r#"{"n":K}"#})),
         (true, json!({"x-json-filters": r#"{"n":K,"$headers":{"kind":{"$gt":"c"}}}"#})),
+        (
+            true,
+            json!({"x-json-filters": r#"{"$or":[{"n":K,"$headers":{"kind":"order"}},{"m":K,"$headers":{"kind":"x"}}]}"#}),
+        ),
         (false, json!({"x-json-cel": "kind != 'blob'", "x-json-filters": r#"{"n":K}"#})),
         (false, json!({"x-json-filters": r#"{"n":K,"$headers":{"kind":{"$ne":"blob"}}}"#})),
     ];

@@ -185,10 +185,17 @@ impl Predicate {
 
     /// The same, with the parts first that may decide it without the body.
     pub fn body_last(self) -> Self {
-        let Self::All(parts) = self else { return self };
-        let mut parts = parts.to_vec();
-        parts.sort_by_cached_key(Self::reads_body);
-        Self::All(parts.into())
+        let each = |parts: &[Self]| parts.iter().cloned().map(Self::body_last).collect::<Vec<_>>();
+        match &self {
+            Self::All(parts) => {
+                let mut parts = each(parts);
+                parts.sort_by_cached_key(Self::reads_body);
+                Self::All(parts.into())
+            }
+            Self::Any(parts) => Self::Any(each(parts).into()),
+            Self::Not(inner) => Self::clone(inner).body_last().negate(),
+            Self::Condition(_) => self,
+        }
     }
 
     /// The number of its parts and of their choices.

@@ -82,12 +82,14 @@ impl Tokenizer for Amqp {
 
 /// The code of the next value's type. What describes it is skipped.
 fn constructor(input: &mut &[u8]) -> Option<u8> {
-    loop {
+    const MOST_DESCRIPTORS: usize = 4;
+    for _ in 0..=MOST_DESCRIPTORS {
         match *input.split_off_first()? {
             DESCRIBED => payload(*input.split_off_first()?, input)?,
             code => return Some(code),
         };
     }
+    None
 }
 
 /// Takes the bytes of a value off `input`. The first half of a code gives their number, or how that is written.
