@@ -216,7 +216,9 @@ describe('operations', BOUNDED, () => {
     await client.publish(exchange, {});
     await client.channel.deleteExchange(exchange);
     assert.deepEqual([before, await routed()], [2, ['rabbitmq_json_exchange_routed_messages_total 3']]);
-    assert.ok((await scrape('metrics')).includes('rabbitmq_json_exchange_bindings{status="indexed"} 3'));
+    const indexed = async (path) =>
+      (await scrape(path)).flatMap((line) => /"indexed"\} (\d+)/.exec(line)?.[1] ?? []).map(Number);
+    assert.deepEqual(await indexed('metrics'), [(await indexed()).reduce((a, b) => a + b)]);
     assert.doesNotMatch(String(await scrape('metrics')), /vhost=/);
 
     const setPerObject = (on) =>

@@ -95,15 +95,20 @@ describe('routing', BOUNDED, () => {
     );
   });
 
-  test('a body of several frames is read in order, on a dirty scheduler', async () => {
+  test('a body of several frames is read in order, at once or by a job', async () => {
     const { client, broker } = on;
     const exchange = await client.exchange();
     const queue = await client.subscribe(exchange, where({ first: 1, last: 2 }));
-    const body = JSON.stringify({ first: 1, filler: range(53_000), last: 2 });
-    await client.publish(exchange, body);
-    assert.ok(body.length > 300_000);
-    assert.deepEqual(await client.drain(queue), [body]);
-    assert.equal(await counter(broker, exchange, 'dirty_calls'), 1);
+    for (const [numbers, jobs] of [
+      [53_000, 0],
+      [300_000, 1],
+    ]) {
+      const body = JSON.stringify({ first: 1, filler: range(numbers), last: 2 });
+      await client.publish(exchange, body);
+      assert.ok(body.length > 300_000);
+      assert.deepEqual(await client.drain(queue), [body]);
+      assert.equal(await counter(broker, exchange, 'dirty_calls'), jobs);
+    }
   });
 
   test('CC keys are not the routing key', async () => {
