@@ -34,7 +34,7 @@
 -type view() :: #{has_binding := fun((binding()) -> boolean()),
                   next_serial := fun(() -> serial()),
                   difference := fun(() -> {Missing :: [binding()], Stale :: [binding()]})}.
-%% `change' also names the bindings that were heard of, and are neither added nor removed.
+%% `change' also names other bindings that were heard of, as their twins may have become suspects.
 -type action() :: {change, Add :: [binding()], Remove :: [binding()], HeardOf :: [binding()]}
                 | {answer, caller()}
                 | {remind, Milliseconds :: non_neg_integer(), ticket()}
@@ -111,7 +111,7 @@ list(#{difference := Difference} = View, #protocol{waits = Waits} = Protocol) ->
     {Vague, Ended} = lists:partition(fun(#wait{gone = Gone}) -> Gone =:= unknown end, Waits),
     Known = gone(Ended),
     {Due, Found} = lists:partition(fun(Binding) -> is_map_key(Binding, Known) end, Stale),
-    Actions = [repaired || Missing ++ Found =/= []] ++ [{change, Missing, Due, []} | answers(Ended)],
+    Actions = [repaired || Missing ++ Found =/= []] ++ [{change, Missing, Due, maps:keys(Known)} | answers(Ended)],
     %% A listing is not atomic, and can miss both forms of a filter that changes during it.
     After = next_serial(View),
     Listed = Protocol#protocol{serials = rabbit_json_serials:new(Before),

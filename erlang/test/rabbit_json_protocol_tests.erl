@@ -186,6 +186,10 @@ a_listing_that_missed_both_forms_removes_neither_test() ->
     ?assertMatch([_, [repaired, {remind, _, _}]],
                  actions([{unknown, caller}, {{reminder, 1}, none}], [new], Moving, {[], [old]})).
 
+the_twins_of_an_unbound_binding_are_looked_at_before_the_answer_test() ->
+    [_, Listed] = actions([{{unbound, 6, [new]}, caller}, {{reminder, 1}, none}], [], fun() -> 7 end, {[], [old]}),
+    ?assertMatch([repaired, {change, [], [], [new]}, {answer, caller} | _], Listed).
+
 a_listing_that_lacks_a_stored_binding_removes_nothing_test() ->
     [_, Listed] = actions([{unknown, caller}, {{reminder, 1}, none}], [kept], fun() -> 5 end, {[], [kept]}),
     ?assertEqual([{answer, none}, {answer, caller}], Listed).
