@@ -193,6 +193,15 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     assert.equal(await broker.eval(script), `{<<"${queue}">>,[]}`);
   });
 
+  test('a change that moved no serial is found when a node comes or goes', async () => {
+    const { broker } = on;
+    const { exchange, queue } = await bound();
+    await broker.eval(`${storedUnchecked(exchange, queue)},
+      hd(rabbit_misc:find_child(rabbit_json_sup, sweep)) ! {nodedown, other@localhost}`);
+    await eventually(async () => assert.equal(await counter(broker, exchange, 'resyncs'), 1));
+    await on.client.channel.deleteExchange(exchange);
+  });
+
   test('idle exchanges are left alone', async () => {
     const { broker } = on;
     const { exchange } = await bound();

@@ -2,20 +2,20 @@
 %% too, as adding them up would make them fall when an exchange is deleted.
 -module(rabbit_json_metrics).
 
--export([new/0, add/3, get/2, may_log/2]).
+-export([new/0, add/3, get/2, may_log/2, checksum/1, set_checksum/2]).
 -export([start/0, add_to_node/2, of_node/1]).
 
 -export_type([t/0, counter/0, topic/0]).
 
 -define(LOG_INTERVAL_MS, 10_000).
--define(SLOTS, 15).
+-define(SLOTS, 16).
 
 -opaque t() :: atomics:atomics_ref().
 -type counter() :: routed | unmatched | unreadable | filter_errors | bad_audiences | crashes | dirty_calls | resyncs.
 -type node_counter() :: counter() | unawaited_changes.
 -type topic() :: unreadable | limit | bad_audience | custom | crash | costly.
 
--spec slot(node_counter() | {logged, topic()}) -> 1..?SLOTS.
+-spec slot(node_counter() | checksum | {logged, topic()}) -> 1..?SLOTS.
 slot(routed) -> 1;
 slot(unmatched) -> 2;
 slot(unreadable) -> 3;
@@ -30,7 +30,8 @@ slot({logged, bad_audience}) -> 11;
 slot({logged, custom}) -> 12;
 slot({logged, crash}) -> 13;
 slot({logged, costly}) -> 14;
-slot(unawaited_changes) -> 15.
+slot(unawaited_changes) -> 15;
+slot(checksum) -> 16.
 
 -spec new() -> t().
 new() -> atomics:new(?SLOTS, []).
@@ -52,6 +53,13 @@ add_to_node(Counter, Amount) -> counters:add(persistent_term:get(?MODULE), slot(
 
 -spec of_node(node_counter()) -> integer().
 of_node(Counter) -> counters:get(persistent_term:get(?MODULE), slot(Counter)).
+
+%% Of the bindings in the router. It is here so that the watchdog can read it without waking the owner.
+-spec checksum(t()) -> integer().
+checksum(Metrics) -> atomics:get(Metrics, slot(checksum)).
+
+-spec set_checksum(t(), integer()) -> ok.
+set_checksum(Metrics, Checksum) -> atomics:put(Metrics, slot(checksum), Checksum).
 
 %% True for one caller in each interval.
 -spec may_log(t(), topic()) -> boolean().

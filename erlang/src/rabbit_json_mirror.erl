@@ -4,6 +4,7 @@
 -include("rabbit_json_exchange.hrl").
 
 -export([build/1, private/2, discard/1, is_of/2, change/4, difference/2, count_resync/1, contents/1]).
+-export([holds/2]).
 
 -export_type([t/0]).
 
@@ -25,6 +26,7 @@ build(#exchange{name = Name, arguments = Arguments} = X) ->
                 [#handle{metrics = Earlier}] -> (empty(X))#handle{metrics = Earlier};
                 [] -> empty(X)
             end,
+    ok = rabbit_json_metrics:set_checksum(Handle#handle.metrics, checksum([])),
     Mirror = #mirror{handle = Handle, arguments = Arguments, ids = ets:new(?MODULE, [ordered_set])},
     ok = change(rabbit_json_store:bindings(Name), [], [], Mirror),
     ok = rabbit_json_handles:publish(Handle),
@@ -64,12 +66,14 @@ is_of(not_found, _Mirror) -> false.
 -spec change([binding()], [binding()], [binding()], t()) -> ok.
 change([], [], [], _Mirror) ->
     ok;
-change(Present, Absent, HeardOf, #mirror{handle = #handle{name = Name} = Handle, ids = Ids}) ->
+change(Present, Absent, HeardOf, #mirror{handle = #handle{name = Name, metrics = Metrics} = Handle, ids = Ids}) ->
     Places = lists:usort([place(Binding) || Binding <- Present ++ Absent ++ HeardOf]),
     Alone = fun() -> [Row || Place <- Places, [Row] <- [first_two(Place, Ids)]] end,
     WereAlone = Alone(),
     Binds = [{Binding, Id} || {Binding, Id} <- with_ids(Present), ets:insert_new(Ids, {Binding, Id})],
-    Unbinds = [Id || Binding <- Absent, {_, Id} <- ets:take(Ids, Binding)],
+    {Removed, Unbinds} = lists:unzip([Row || Binding <- Absent, Row <- ets:take(Ids, Binding)]),
+    Checksum = rabbit_json_metrics:checksum(Metrics) + checksum([Binding || {Binding, _} <- Binds]) - checksum(Removed),
+    ok = rabbit_json_metrics:set_checksum(Metrics, Checksum),
     Marks = [{Id, Binding, IsSuspect}
              || {Binding, Id} <- lists:usort(Binds ++ WereAlone ++ Alone()), ets:member(Ids, Binding),
                 IsSuspect <- [is_suspect(Binding, Ids)], IsSuspect =/= rabbit_json_suspects:has(Name, Id)],
@@ -151,6 +155,15 @@ difference(Stored, #mirror{ids = Ids}) ->
         true -> {Missing, []};
         false -> {Missing, maps:keys(maps:without(Stored, maps:from_list(ets:tab2list(Ids))))}
     end.
+
+%% Whether the router has just these bindings, but for a chance of one in four billion.
+-spec holds([binding()], #handle{}) -> boolean().
+holds(Bindings, #handle{metrics = Metrics}) ->
+    checksum(Bindings) =:= rabbit_json_metrics:checksum(Metrics).
+
+-spec checksum([binding()]) -> non_neg_integer().
+checksum(Bindings) ->
+    lists:sum([erlang:phash2(Binding, 1 bsl 32) || Binding <- Bindings]).
 
 -spec count_resync(t()) -> ok.
 count_resync(#mirror{handle = #handle{metrics = Metrics}}) ->

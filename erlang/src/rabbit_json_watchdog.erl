@@ -75,14 +75,15 @@ sweep(Last) ->
 
 -spec sweep_all() -> ok.
 sweep_all() ->
-    IsBuilt = fun(Name) -> rabbit_json_handles:lookup(Name) =/= [] end,
-    {Built, Unbuilt} = lists:partition(IsBuilt, rabbit_json_store:exchanges()),
-    lists:foreach(fun rabbit_json_owner:await/1, Unbuilt),
+    Built = rabbit_json_handles:all(),
+    _ = [rabbit_json_owner:await(Name)
+         || Name <- rabbit_json_store:exchanges(), rabbit_json_handles:lookup(Name) =:= []],
+    Compare = fun(#handle{name = Name} = Handle) ->
+                      rabbit_json_mirror:holds(rabbit_json_store:bindings(Name), Handle)
+                          orelse rabbit_json_owner:ask(Name, unknown)
+              end,
     %% On Khepri before 4.2, listing one exchange reads all the bindings of the broker.
-    lists:foreach(fun(Name) ->
-                          {Microseconds, _} = timer:tc(rabbit_json_owner, ask, [Name, unknown]),
-                          timer:sleep(?REST * Microseconds div 1000)
-                  end, Built).
+    lists:foreach(fun(Handle) -> timer:sleep(?REST * element(1, timer:tc(Compare, [Handle])) div 1000) end, Built).
 
 -spec await_node_event(timeout()) -> ok.
 await_node_event(Timeout) ->
