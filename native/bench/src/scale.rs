@@ -12,7 +12,7 @@ pub fn table() {
     for (name, contender) in [
         ("Memory for 100,000 filters of three conditions", "ours"),
         ("quamina's memory for the same", "quamina"),
-        ("Further memory, at its peak, to route 16 MB of orders that came in frames", "body"),
+        ("All memory requested to route 16 MB of orders that came in frames", "body"),
     ] {
         let program =
             std::env::current_exe().expect("a path").with_file_name("json-filter-bench-memory");

@@ -122,6 +122,7 @@ impl<'a> Call<'a> {
         (destinations, notes).encode(env)
     }
 
+    /// The marked bindings that have a part in the routing.
     fn suspects(routing: &Routing<'_, Payload>) -> SmallVec<[u64; 4]> {
         let troubled = routing.troubled.iter().map(|(binding, _)| binding);
         let involved = routing.matched.iter().chain(&routing.standby).chain(troubled);

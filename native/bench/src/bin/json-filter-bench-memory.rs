@@ -9,11 +9,10 @@ use std::alloc::System;
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-/// A figure of the process, such as `VmRSS`.
-fn resident_bytes(figure: &str) -> usize {
+fn resident_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").expect("Linux");
     let kibibytes = status
-        .split(figure)
+        .split("VmRSS")
         .nth(1)
         .and_then(|rest| rest.split_whitespace().nth(1)?.parse::<usize>().ok());
     kibibytes.expect("a size") * 1024
@@ -24,7 +23,7 @@ fn report<T>(_held: T) {
     println!(
         "{} MB requested, {} MB resident",
         requested / 1_000_000,
-        resident_bytes("VmRSS") / 1_000_000
+        resident_bytes() / 1_000_000
     );
 }
 
@@ -53,10 +52,12 @@ fn large_body() {
     let orders: Vec<_> = (0..19_000).map(|_| order().to_string()).collect();
     let body = workload::body(7, &format!(r#""orders":[{}],"#, orders.join(",")));
     let router = workload::ours(100, mixed);
-    std::fs::write("/proc/self/clear_refs", "5").expect("a peak that can be reset");
-    let before = resident_bytes("VmHWM");
+    let before = HEAP.stats().bytes_allocated;
     workload::route(&router, &Framed(body.as_bytes().chunks(128 * 1024).collect()), Some(7));
-    println!("{:.2} times the body", (resident_bytes("VmHWM") - before) as f64 / body.len() as f64);
+    println!(
+        "{:.2} times the body",
+        (HEAP.stats().bytes_allocated - before) as f64 / body.len() as f64
+    );
 }
 
 fn main() {

@@ -230,6 +230,7 @@ pub const READOUT: u64 = 200;
 /// Measured: 0.6.
 pub const HASH: u64 = 50;
 /// The same for a few bytes of a string.
+/// Measured: 0.1, with the evaluations that follow.
 pub const WINDOW: u64 = 25;
 /// The same for an interval.
 /// Measured: 0.9.
@@ -245,7 +246,7 @@ pub const fn signature(bytes: usize) -> u64 {
 }
 
 /// A page of intervals, of whose slots `near` have to be looked at.
-/// Measured: 1.9, with the evaluations that follow.
+/// Measured: 2.0, with the evaluations that follow.
 pub const fn interval_page(near: u32) -> u64 {
     100 + 20 * near as u64
 }
@@ -263,17 +264,21 @@ pub const fn join(bytes: usize) -> u64 {
     bytes as u64 / 16
 }
 
-/// What a skim does for every byte.
+/// What a skim does for every byte. Ordinary bodies take half of this and the next two together.
+/// Measured: 1.2, with `SPELLING`.
 pub const fn skim(bytes: usize) -> u64 {
     bytes as u64 / 4
 }
 
 /// A skim's check of one bracket.
+/// Measured: under 1.2, likewise.
 pub const BRACKET: u64 = 3;
 /// A skim's check of one word, exponent or escape.
+/// Measured: 1.2, on words in random order.
 pub const SPELLING: u64 = 12;
 
 /// Cutting out or passing over one element, or one member with a key of this length.
+/// Measured: 0.7, with `leave_out` and the parse of the excerpt.
 pub const fn skim_member(bytes: usize) -> u64 {
     8 + bytes as u64 / 2
 }
@@ -304,8 +309,8 @@ pub const fn repair_json(bytes: usize) -> u64 {
     bytes as u64 * 30
 }
 
-/// Parsing MessagePack or CBOR, where one byte can be a whole node.
-/// Measured: 1.4, on CBOR.
+/// Parsing a binary format, where one byte can be a whole node.
+/// Measured: 0.6, on MessagePack.
 pub const fn parse_binary(bytes: usize) -> u64 {
     bytes as u64 * 20
 }
