@@ -10,6 +10,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 /// A thread keeps buffers up to this size between messages.
 const KEPT_BYTES: usize = 8 * 1024 * 1024;
+/// And none after a larger body than this, or one such would leave megabytes on each thread for good.
+const KEPT_BODY_BYTES: usize = 1536 * 1024;
 
 #[derive(Default)]
 struct Buffers {
@@ -70,7 +72,8 @@ pub(super) fn with_body<R>(
     let answer = job(&source, workspace);
     source.finish();
     // The parser's own buffers grow with the text, which the arena holds too.
-    if buffers.arena.allocated_bytes() * 2 + buffers.parser.bytes() <= KEPT_BYTES {
+    let bytes = buffers.arena.allocated_bytes() * 2 + buffers.parser.bytes();
+    if bytes <= KEPT_BYTES && meter.body_bytes.get() <= KEPT_BODY_BYTES {
         buffers.arena.reset();
         BUFFERS.set(Some(buffers));
     }
