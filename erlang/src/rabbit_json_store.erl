@@ -36,7 +36,7 @@ has_binding(Binding) ->
     read(fun() -> ets:member(rabbit_route, Binding) end,
          fun() -> is_projected(Binding, ?ROUTES) orelse rabbit_binding:exists(Binding) =:= true end).
 
-%% Much quicker than asking Khepri. But the table is filled anew after a snapshot, so only "yes" counts.
+%% Much quicker than asking Khepri. But the table can lag or be rebuilt, so only "yes" counts.
 -spec is_projected(rabbit_types:binding(), [atom()]) -> boolean().
 is_projected(Binding, [Table | OtherNames]) ->
     try ets:member(Table, Binding) catch error:badarg -> is_projected(Binding, OtherNames) end;

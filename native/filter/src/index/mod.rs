@@ -15,8 +15,7 @@ use crate::meter::{Stop, footprint};
 
 use crate::languages::predicate::keys::{Key, Wanted};
 use crate::languages::predicate::probe::Probe;
-use crate::maps::Hashes;
-use crate::maps::SmallMap;
+use crate::maps::{Hashes, SmallMap};
 use crate::message::path::Root;
 use intervals::Intervals;
 pub(crate) use search::Proposal;

@@ -4,8 +4,7 @@ use super::{Branch, Branches, Child, Index, Indexed, Node, signature};
 use crate::interner::{Id, Interned};
 use crate::languages::predicate::interval::{Bound, Interval};
 use crate::languages::predicate::probe::{Probe, Read, Reading, Readout};
-use crate::maps::Sieve;
-use crate::maps::SmallMap;
+use crate::maps::{Sieve, SmallMap};
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
 use crate::meter::{Stop, price};
@@ -320,6 +319,7 @@ impl<E> Branch<E> {
                 .each_entry(&mut |_| left.checked_sub(1).map(|fewer| left = fewer).ok_or(()))
                 .is_err()
     }
+
     fn each_entry<'i, X>(
         &'i self,
         visit: &mut impl FnMut(&'i E) -> Result<(), X>,

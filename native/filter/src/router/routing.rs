@@ -129,7 +129,7 @@ impl<'s, T> Routing<'s, T> {
                 continue;
             }
             if entries.len() <= LIKELY_MATCHES {
-                // Its binding comes from memory while its filter does. That saves a broker 1% on small messages.
+                // Its binding comes from memory while its filter does. In a broker's profile each miss is about 1%.
                 _ = entry.bindings.try_for_each(|_, binding| Err(std::hint::black_box(binding.id)));
             }
             let mut reader = Reader::new(content, None);
