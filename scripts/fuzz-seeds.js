@@ -17,7 +17,7 @@ const recent = [];
 for (const [n, line] of readFileSync('test/cases/examples.ndjson', 'utf8').trim().split('\n').entries()) {
   const { args, body = '{}', body_base64, properties = {}, expect } = JSON.parse(line);
   const bytes = body_base64 ? Buffer.from(body_base64, 'base64') : body;
-  const format = ['pack', 'cbor', 'gzip', 'deflate'].findIndex((name) =>
+  const format = ['pack', 'cbor', 'utf-16', 'deflate'].findIndex((name) =>
     JSON.stringify(properties).toLowerCase().includes(name),
   );
   seed('body', n, `${format + 1}`, bytes);

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints the folder of a tool, after installing it under the user's cache if it is not there.
 
-usage: toolchain.py rabbitmq-VERSION | linters | sysroot-ARCH | pika | node_modules
+usage: toolchain.py rabbitmq-VERSION | linters | sysroot-ARCH | pika | celery | node_modules
 """
 
 import asyncio
@@ -27,7 +27,7 @@ CONDA = {
     "sysroot-x86_64": ["sysroot_linux-64=2.28"],
     "sysroot-aarch64": ["sysroot_linux-aarch64=2.28"],
 }
-PYPI = {"rattler": "py-rattler==0.30.0", "pika": "pika==1.3.2"}
+PYPI = {"rattler": "py-rattler==0.30.0", "pika": "pika==1.3.2", "celery": "celery==5.7.0 zstandard==0.26.0"}
 
 
 def run(*command: object, cwd: Path = ROOT) -> None:
@@ -39,7 +39,7 @@ def install(name: str, folder: Path) -> None:
         run(ensure("rattler") / "bin/python", __file__, "--conda", folder, *CONDA[name])
     elif name in PYPI:
         venv.create(folder, with_pip=True)
-        run(folder / "bin/pip", "install", "--quiet", PYPI[name])
+        run(folder / "bin/pip", "install", "--quiet", *PYPI[name].split())
     elif name == "node_modules":
         folder.mkdir()
         for manifest in ("package.json", "package-lock.json"):

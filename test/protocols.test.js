@@ -4,9 +4,11 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { after, describe, test } from 'node:test';
 import { promisify } from 'node:util';
+import { gzipSync } from 'node:zlib';
 import mqtt from 'mqtt';
 import rhea from 'rhea';
 import stompit from 'stompit';
+import { ROOT, run, tool } from '../harness/process.js';
 import { BOUNDED, PLUGIN, atLeast, eventually, useBroker, where, withClient } from './support.js';
 
 const [YES, NO] = ['{"wanted":true}', '{"wanted":false}'];
@@ -204,6 +206,35 @@ describe('protocols', BOUNDED, () => {
         assert.deepEqual((await delivered).slice(0, 2).map(String), ['sensors/a', YES]);
       },
     );
+  }
+
+  test('gzip from an MQTT client, which cannot label it', async (t) => {
+    const exchange = await on.client.exchange();
+    const queue = await on.client.subscribe(exchange, where({ wanted: true }));
+    await on.client.channel.bindExchange(exchange, 'amq.topic', 'packed');
+    const device = await mqtt.connectAsync(`mqtt://guest:guest@127.0.0.1:${on.broker.ports.mqtt}`);
+    t.after(() => device.endAsync());
+    for (const body of [NO, YES]) await device.publishAsync('packed', gzipSync(body), { qos: 1 });
+    assert.deepEqual(await on.client.drain(queue), [String(gzipSync(YES))]);
+  });
+
+  for (const compression of ['gzip', 'zstd']) {
+    test(`a Celery task in ${compression}`, async () => {
+      const exchange = await on.client.exchange();
+      const queue = await on.client.subscribe(exchange, where({ '1.tenant': 'north' }));
+      const python = `${tool('celery')}/bin/python`;
+      const { code, stderr } = await run([python, `${ROOT}/test/celery_task.py`, on.broker.url, exchange, compression]);
+      assert.equal(code, 0, stderr);
+      const { properties, content } = await eventually(
+        async () => (await on.client.channel.get(queue, { noAck: true })) || assert.fail('no task'),
+      );
+      assert.match(
+        `${properties.headers.compression} ${properties.headers.kwargsrepr}`,
+        RegExp(`${compression}.*north`),
+      );
+      assert.throws(() => JSON.parse(content));
+      assert.deepEqual(await on.client.drain(queue), []);
+    });
   }
 
   test('STOMP, in and out', async (t) => {

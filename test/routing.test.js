@@ -6,12 +6,12 @@ describe('routing', BOUNDED, () => {
   const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management'] });
   after(() => assertNoCrash(on.broker));
 
-  /** The verdict of an exchange's only binding. Delivery alone does not tell unknown from miss. */
+  /** What explain says of an exchange's only binding. Delivery alone does not tell unknown from miss. */
   async function explained(exchange, body, options, key) {
     const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
     const properties = Object.fromEntries(Object.entries(options).map(([name, value]) => [snakeCase(name), value]));
     const call = { payload: body.toString('base64'), payload_encoding: 'base64', properties, routing_key: key };
-    return (await on.broker.api('POST', `json-exchange/%2F/${exchange}/explain`, call)).body.bindings[0].verdict;
+    return (await on.broker.api('POST', `json-exchange/%2F/${exchange}/explain`, call)).body.bindings[0];
   }
 
   test('each case of the table has its outcome', async () => {
@@ -34,10 +34,30 @@ describe('routing', BOUNDED, () => {
       const refusal = await client.refusal((channel) => channel.bindQueue(queue, exchange, '', args));
       const bytes = body_base64 ? Buffer.from(body_base64, 'base64') : Buffer.from(body);
       const routed = await client.routes(exchange, bytes, { ...properties, headers, key });
-      const verdict = refusal ? 'refused' : await explained(exchange, bytes, { ...properties, headers }, key);
+      const row = refusal ? { verdict: 'refused' } : await explained(exchange, bytes, { ...properties, headers }, key);
+      // JSON cannot give explain a header of one of AMQP's own types.
+      const verdict = line.includes('"!":') ? expect : row.verdict;
       assert.deepEqual([verdict, routed], [expect, expect === 'match'], `${why}: ${refusal}`);
       if (refusal) assert.ok(/^[ -~]{1,233}$/.test(refusal) && refusal.includes(says) && !routed, refusal);
+      if (refusal) continue;
+      assert.ok(`${row.detail}; ${row.hint}`.includes(says), `${why}: ${row.detail}; ${row.hint}`);
       if (routed) assert.deepEqual((await client.channel.get(queue, { noAck: true })).content, bytes, why);
+
+      // Long enough to be skimmed, and then beside a filter that prevents it.
+      const long =
+        /^[{[][^\0]/.test(bytes) && !properties?.contentEncoding?.includes('deflate')
+          ? Buffer.concat([Buffer.alloc(400, ' '), bytes])
+          : bytes;
+      const again = () => client.routes(exchange, long, { ...properties, headers, key });
+      const skimmed = await again();
+      await client.channel.bindQueue(
+        queue,
+        exchange,
+        'whole',
+        where({ $routingKey: 'never', $elemMatch: { $size: 9 } }),
+      );
+      assert.deepEqual([skimmed, await again()], [routed, routed], why);
+      await client.channel.purgeQueue(queue);
     }
   });
 

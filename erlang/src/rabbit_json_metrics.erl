@@ -8,12 +8,12 @@
 -export_type([t/0, counter/0, topic/0]).
 
 -define(LOG_INTERVAL_MS, 10_000).
--define(SLOTS, 16).
+-define(SLOTS, 17).
 
 -opaque t() :: atomics:atomics_ref().
 -type counter() :: routed | unmatched | unreadable | filter_errors | bad_audiences | crashes | dirty_calls | resyncs.
 -type node_counter() :: counter() | unawaited_changes.
--type topic() :: unreadable | limit | bad_audience | custom | crash | costly.
+-type topic() :: unreadable | limit | bad_audience | custom | crash | costly | bad_time.
 
 -spec slot(node_counter() | checksum | {logged, topic()}) -> 1..?SLOTS.
 slot(routed) -> 1;
@@ -30,8 +30,9 @@ slot({logged, bad_audience}) -> 11;
 slot({logged, custom}) -> 12;
 slot({logged, crash}) -> 13;
 slot({logged, costly}) -> 14;
-slot(unawaited_changes) -> 15;
-slot(checksum) -> 16.
+slot({logged, bad_time}) -> 15;
+slot(unawaited_changes) -> 16;
+slot(checksum) -> 17.
 
 -spec new() -> t().
 new() -> atomics:new(?SLOTS, []).

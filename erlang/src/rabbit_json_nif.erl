@@ -29,7 +29,7 @@
               | {errors, pos_integer()}
               | {limit, destination(), Cause :: binary()}
               | {costly, destination(), Milliseconds :: pos_integer()}
-              | {bad_audience, Cause :: binary()}
+              | {bad_audience | bad_time, Cause :: binary()}
               | unreadable.
 -type routed() :: {[destination()], [note()]}.
 

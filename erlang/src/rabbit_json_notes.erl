@@ -31,6 +31,8 @@ record({costly, Destination, Milliseconds}, Handle, Message) ->
 record({bad_audience, Cause}, #handle{metrics = Metrics} = Handle, Message) ->
     ok = rabbit_json_metrics:add(Metrics, bad_audiences, 1),
     warn(Handle, bad_audience, Message, fun() -> ["the audience matches nobody: ", Cause] end);
+record({bad_time, Cause}, Handle, Message) ->
+    warn(Handle, bad_time, Message, fun() -> ["$asTime cannot read ", Cause] end);
 record({_Provisional, _Binding}, _Handle, _Message) ->
     ok.
 

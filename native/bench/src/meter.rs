@@ -12,6 +12,11 @@ const BYTES: usize = 400_000;
 /// Pairs that take less than this are left out, as their time is mostly noise.
 const LEAST_NS: f64 = 100_000.0;
 
+/// A zstd frame with a window of 128 KiB, which starts with eight blanks.
+const ZSTD_START: &[u8] = b"\x28\xb5\x2f\xfd\0\x38\x42\0\0 ";
+/// A block of 43,000 copies of three bytes, each of which takes no bits.
+const ZSTD_COPIES: &[u8] = b"\x4c\0\0\0\xff\xf8\x28\x54\0\0\0\x01";
+
 struct Body {
     name: &'static str,
     bytes: Vec<u8>,
@@ -52,6 +57,9 @@ fn documents() -> Vec<Body> {
             list(&|_| format!(r#""2.22507385850720{}e-308""#, fastrand::u128(..))),
         ),
         ("times", list(&|n| format!(r#""2026-05-01T10:00:00.{n}+01:00""#))),
+        ("times to be tidied", list(&|_| r#""20260501T10 +01""#.into())),
+        ("short base64", list(&|_| r#""/w==""#.into())),
+        ("base64 of stray bytes", text(&['/', '_', '\n'])),
         ("addresses", list(&|n| format!(r#""1:2:3:4:5:6:10.1.{}.{}""#, n >> 8 & 255, n & 255))),
         ("escapes", list(&|_| r#""\n\u00e9""#.into())),
         ("small objects", list(&|_| format!(r#"{{"b":{}}}"#, fastrand::u16(..)))),
@@ -105,6 +113,19 @@ fn encodings() -> Vec<Body> {
         ("MessagePack with integer keys", list(0xdd, &[0x81, 1, 1]), typed("application/msgpack")),
         ("AMQP 1.0 UUIDs", amqp_array(0x98, 16), json!({"type": "amqp-1.0"})),
         ("AMQP 1.0 bytes", amqp_array(0x50, 1), json!({"type": "amqp-1.0"})),
+        ("raw control characters", [&b"\""[..], &[1; BYTES], b"\""].concat(), json!({})),
+        (
+            "GB18030",
+            [&b"\""[..], &b"\x81\x37\xa3\x30".repeat(BYTES / 4), b"\""].concat(),
+            json!({"content_encoding": "gb18030"}),
+        ),
+        (
+            "zstd of tiny copies",
+            [ZSTD_START, &ZSTD_COPIES.repeat(20), b"\x01\0\0"].concat(),
+            json!({}),
+        ),
+        ("empty zstd frames", b"\x28\xb5\x2f\xfd\x20\0\x01\0\0".repeat(BYTES / 9), json!({})),
+        ("CBOR decimals", list(0x9a, &[0xc4, 0x82, 0x21, 0x17]), typed("application/cbor")),
         ("CBOR zeros", list(0x9a, &[0]), typed("application/cbor")),
     ];
     bodies
@@ -139,6 +160,7 @@ const TESTS: &[&str] = &[
     r#"{"$asNumber":{"$lt":-#}}"#,
     r#"{"$asTime":{"$lt":"200#-01-01T00:00:00Z"}}"#,
     r#"{"$asJson":{"b":-#}}"#,
+    r#"{"$asBase64":"z#"}"#,
     r#"{"$elemMatch":{"b":{"$lt":-#}}}"#,
     r#"{"$elemMatch":{"$lt":"!#"}}"#,
 ];

@@ -36,3 +36,8 @@ pub const UNRESERVED_BYTES: usize = 4 * 1024 * 1024;
 pub const fn digest_bytes(body_bytes: usize) -> usize {
     256 * 1024 * 1024 + body_bytes * 24
 }
+
+/// How far back a zstd body may refer. Every level up to 19 stays within the least of this.
+pub fn zstd_window_bytes(max_body_size: usize) -> usize {
+    max_body_size.max(8 * 1024 * 1024)
+}

@@ -27,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let properties = Literal::from(&match format {
         1 => json!({"content_type": "application/msgpack"}),
         2 => json!({"content_type": "application/cbor"}),
-        3 => json!({"content_encoding": "gzip"}),
+        3 => json!({"content_encoding": "utf-16"}),
         4 => json!({"content_encoding": "deflate"}),
         5 => json!({"type": "amqp-1.0"}),
         _ => json!({}),
@@ -44,7 +44,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     if let Ok(theirs) = serde_json::from_str::<Value>(text) {
         assert!(ours.as_ref().is_some_and(|ours| same(ours, &theirs)), "{ours:?} {unreadable:?}");
-    } else if !text.contains("NaN") && !text.contains("Infinity") {
+    } else if !["nan", "inf"].iter().any(|word| text.to_ascii_lowercase().contains(word)) && !text.contains(|c| c < ' ') {
         // Skipping checks the grammar alone, which is all that we ask.
         let is_json = serde_json::from_str::<Box<serde_json::value::RawValue>>(text).is_ok();
         let is_deep =

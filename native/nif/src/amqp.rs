@@ -76,10 +76,11 @@ impl<'m> Converter<'m> {
             }
             Ok(self.workspace.array(&elements))
         } else if kind == atoms::decimal() {
-            // Through text, as dividing would round twice.
-            let text =
-                term.decode().map(|(places, digits): (u8, i64)| format!("{digits}e-{places}"));
-            Ok(text.ok().and_then(|text| text.parse().ok()).map_or(Value::Null, Value::float))
+            // The protocol's digits are signed, but the broker reads them as unsigned.
+            let number = |(places, digits): (u8, i64)| {
+                Number::decimal((digits as i32).into(), -i32::from(places))
+            };
+            Ok(term.decode().map(number).map_or(Value::Null, Value::Number))
         } else {
             self.scalar(term)
         }

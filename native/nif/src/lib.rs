@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 mod atoms {
     rustler::atoms! {
-        array, bad_audience, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
+        array, bad_audience, bad_time, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
         costly, custom, decimal, diagnose, error, errors, exchange, explain, forget, full, indexed, invalid,
         limit, list, long, nif_panicked, none, ok, parts, queue, rehearse, reroute, resource, route, scanned, standby, suspects,
         table, unreadable, update, whole,

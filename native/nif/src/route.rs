@@ -115,6 +115,7 @@ impl<'a> Call<'a> {
                 .as_ref()
                 .map(|bad| (atoms::bad_audience(), bad.brief(REFUSAL_BYTES)).encode(env)),
         );
+        notes.extend(routing.bad_time.map(|cause| (atoms::bad_time(), cause).encode(env)));
         let suspects = Self::suspects(routing);
         if !suspects.is_empty() {
             notes.insert(0, (atoms::suspects(), &suspects[..]).encode(env));

@@ -3,7 +3,7 @@
 use super::lint;
 use super::wording::clip;
 use crate::languages::predicate::cast::Cast;
-use crate::languages::predicate::{Condition, Test};
+use crate::languages::predicate::{Condition, Test, time};
 use crate::languages::refusal::nearest;
 use crate::message::path::{self, Field, Path, Root};
 use crate::value::{Kind, Literal, Lookup, Number, Value, fold};
@@ -24,6 +24,17 @@ pub(super) fn other_kind(condition: &Condition, field: &Field<'_>) -> Option<Kin
     let wanted = operand(condition)?.value().kind();
     matches!(field.values(), [found] if found.is_scalar() && found.kind() != wanted)
         .then_some(wanted)
+}
+
+/// Why `$asTime` cannot read the first value of its field, if so.
+pub(super) fn bad_time(condition: &Condition, field: &Field<'_>) -> Option<&'static str> {
+    let Test::Within(Cast::Time, _) = condition.test else { return None };
+    let found = field.values().first()?;
+    let found = found.as_array().and_then(|array| array.iter().next()).unwrap_or(*found);
+    let is_readable = found
+        .as_str()
+        .is_some_and(|text| text.len() > GLANCE * 10 || time::instant(text).is_some());
+    time::why_not(found).filter(|_| !is_readable)
 }
 
 pub(super) fn for_miss(
@@ -79,7 +90,7 @@ fn misplaced(path: &Path, root: Value<'_>, lookup: &Lookup) -> Option<String> {
             Some("the body is a batch; wrap the clause in $elemMatch".into())
         }
         Value::String(_) if holds_json(root, None, lookup) => {
-            Some("the body is a string that holds JSON: it was encoded twice".into())
+            Some("the body is a string that holds JSON: it was encoded twice; wrap the clause in $asJson".into())
         }
         _ => near_name(path, root, lookup).or_else(|| envelope(path, root, "", 3, lookup)),
     }

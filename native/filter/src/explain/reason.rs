@@ -193,6 +193,9 @@ impl<'f> Decider<'f> {
             (_, [only]) => format!("found {}", show(*only)),
             (_, [first, rest @ ..]) => format!("found {} and {} more", show(*first), rest.len()),
         };
+        if let Some(cause) = hints::bad_time(condition, &field) {
+            return Ok((detail, Some(format!("that is {cause}"))));
+        }
         if self.verdict != Ok(false) || self.negated || condition.negated {
             return Ok((detail, None));
         }

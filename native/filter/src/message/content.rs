@@ -142,20 +142,18 @@ impl<'m> Content<'m> {
             Root::RoutingKey => {
                 Some(Value::String(self.workspace.text(self.message.routing_key())))
             }
-            // At the top of a filter, a clause is applied to the body.
-            Root::Body | Root::Nested | Root::Itself => {
-                match self.meter().reading(|| self.body.read()) {
-                    Ok(tape) => {
-                        self.lookup = Lookup::on(tape, self.meter());
-                        Some(tape.value())
-                    }
-                    Err(BodyError::Stopped(stop)) => return Err(stop),
-                    Err(error) => {
-                        self.body_error = Some(error);
-                        None
-                    }
+            Root::Nested => unreachable!("it is no part of a message"),
+            Root::Body => match self.meter().reading(|| self.body.read()) {
+                Ok(tape) => {
+                    self.lookup = Lookup::on(tape, self.meter());
+                    Some(tape.value())
                 }
-            }
+                Err(BodyError::Stopped(stop)) => return Err(stop),
+                Err(error) => {
+                    self.body_error = Some(error);
+                    None
+                }
+            },
         };
         Ok(())
     }

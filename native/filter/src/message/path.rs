@@ -17,19 +17,15 @@ pub(crate) enum Root {
     Headers,
     Properties,
     RoutingKey,
-    /// What the enclosing clause is applied to: an element, embedded JSON, a subscriber.
+    /// What the enclosing clause or operators are applied to: an element, embedded JSON, a subscriber.
     Nested,
-    /// What the enclosing operators are applied to. Unlike a field, it does not stand for its
-    /// elements too.
-    Itself,
 }
 
 impl Root {
-    pub const COUNT: usize = Self::Itself as usize + 1;
+    pub const COUNT: usize = Self::Nested as usize + 1;
 
-    /// Whether it is the body, where it stands at the top of a filter.
     pub fn is_body(self) -> bool {
-        matches!(self, Self::Body | Self::Nested | Self::Itself)
+        self == Self::Body
     }
 }
 
@@ -117,13 +113,13 @@ impl Path {
     /// The path of a value to itself.
     pub fn itself() -> &'static Interned<Self> {
         static ITSELF: LazyLock<Interned<Path>> =
-            LazyLock::new(|| Interned::unshared(Path::of(Root::Itself, [])));
+            LazyLock::new(|| Interned::unshared(Path::of(Root::Nested, [])));
         &ITSELF
     }
 
-    /// Whether an array that the path reaches also stands for its elements.
+    /// Whether an array that the path reaches also stands for its elements. A batch does not, nor does an element.
     pub fn spreads(&self) -> bool {
-        self.root != Root::Itself
+        !self.keys.is_empty()
     }
 
     /// Names what [`Path::reach`] can look at in a body.

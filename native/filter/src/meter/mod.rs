@@ -31,6 +31,8 @@ pub(crate) struct Meter<'h> {
     profile: Profile,
     /// The size of the body after inflating, once it is read.
     pub body_bytes: Cell<usize>,
+    /// What the first value was that a filter could not read as a time.
+    pub bad_time: Cell<Option<&'static str>>,
     /// What the current expression has built.
     built: Cell<usize>,
 }
@@ -47,6 +49,7 @@ impl<'h> Meter<'h> {
             for_attempts: Cell::new(budget.work_limit),
             profile: Profile::new(budget.slice),
             body_bytes: Cell::new(0),
+            bad_time: Cell::new(None),
             built: Cell::new(0),
         }
     }

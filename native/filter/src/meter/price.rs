@@ -105,6 +105,11 @@ pub const fn cast(bytes: usize) -> u64 {
     60 + bytes as u64 * 5
 }
 
+/// Decoding base64, and the bytes as text.
+pub const fn base64(bytes: usize) -> u64 {
+    150 + bytes as u64 * 6
+}
+
 /// Parsing JSON that a string holds: twice [`parse_json`], as it may need repair.
 /// Measured: 0.4.
 pub const fn embedded_json(bytes: usize) -> u64 {
@@ -319,6 +324,19 @@ pub const fn parse_binary(bytes: usize) -> u64 {
 /// Measured: 0.1, on empty members.
 pub const fn inflate(bytes: usize) -> u64 {
     bytes as u64 * 40
+}
+
+/// Starting a zstd frame.
+pub const ZSTD_FRAME: u64 = 1000;
+
+/// A block of zstd that may give so many bytes. A dozen bytes can ask for all of that in tiny copies.
+pub const fn zstd_block(bytes: usize) -> u64 {
+    1000 + bytes as u64 * 6
+}
+
+/// Decoding text from another charset than UTF-8.
+pub const fn decode(bytes: usize) -> u64 {
+    bytes as u64 * 6
 }
 
 /// One plain search of a large object.

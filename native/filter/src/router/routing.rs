@@ -48,6 +48,8 @@ pub struct Routing<'s, T> {
     pub unreadable: bool,
     /// What is wrong with the message's audience, which then matches nobody.
     pub bad_audience: Option<Box<Refusal>>,
+    /// What a value was that `$asTime` could not read, and what to do about it.
+    pub bad_time: Option<&'static str>,
     /// Units of work spent.
     pub work: u64,
     /// Samples of that work, by the filter that it was done for. One may be there several times.
@@ -69,6 +71,7 @@ impl<'s, T> Routing<'s, T> {
             has_invalid,
             unreadable: false,
             bad_audience: None,
+            bad_time: None,
             work: 0,
             costs: Vec::new(),
             evaluated: 0,

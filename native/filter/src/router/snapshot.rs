@@ -86,7 +86,8 @@ impl<T> Snapshot<T> {
         with_parts(message, Some(&self.demand), budget, |content| {
             let audience = self.audience(content)?;
             let mut routing = self.route_content(content, &audience)?;
-            routing.work = content.meter().work();
+            (routing.work, routing.bad_time) =
+                (content.meter().work(), content.meter().bad_time.get());
             if let Audience::Nobody(refusal) = audience {
                 routing.bad_audience = Some(refusal);
             }

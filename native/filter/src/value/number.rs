@@ -21,6 +21,13 @@ impl Number {
         i64::try_from(n).map_or_else(|_| unsigned(), Self::Int)
     }
 
+    /// The float nearest to `digits` times ten to the `exponent`.
+    pub fn decimal(digits: i128, exponent: i32) -> Self {
+        // Through text, as dividing would round twice.
+        let text = compact_str::format_compact!("{digits}e{exponent}");
+        Self::clamped(text.parse().expect("it is the text of a float"))
+    }
+
     pub(crate) fn clamped(float: f64) -> Self {
         Self::Float(float.clamp(f64::MIN, f64::MAX))
     }

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use base64::prelude::*;
-use json_filter::{Literal, Outcome, Publication, Question, Router};
+use json_filter::{Literal, Number, Outcome, Publication, Question, Router};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
@@ -10,6 +10,17 @@ fn snake_case(name: &str) -> String {
     name.chars()
         .map(|c| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() })
         .collect()
+}
+
+/// With amqplib's way to write a decimal, whose digits it takes as unsigned.
+fn headers(table: &Json) -> Literal {
+    let convert = |(name, header): (&String, &Json)| {
+        let decimal = header["value"]["digits"].as_i64().zip(header["value"]["places"].as_i64());
+        let number =
+            |(digits, places): (i64, i64)| Number::decimal((digits as i32).into(), -places as i32);
+        (name.as_str().into(), decimal.map(number).map_or_else(|| header.into(), Literal::Number))
+    };
+    Literal::Object(table.as_object().into_iter().flatten().map(convert).collect())
 }
 
 fn outcome(case: &Json) -> &'static str {
@@ -33,7 +44,7 @@ fn outcome(case: &Json) -> &'static str {
         literal(Json::Object(properties.map(|(k, v)| (snake_case(k), v.clone())).collect()));
     let message = Publication {
         body: &body,
-        headers: Some(&Literal::from(&case["headers"])),
+        headers: Some(&headers(&case["headers"])),
         properties: Some(&properties),
         routing_key: case["key"].as_str().unwrap_or(""),
     };
@@ -50,7 +61,18 @@ fn outcome(case: &Json) -> &'static str {
     assert_eq!(matched(&router, &message), alone, "{}", case["why"]);
     let explained =
         router.explain(&message, &Question { destination: Some("q"), ..Question::default() });
-    let verdict = explained.bindings[0].verdict;
+    let (verdict, text) = (explained.bindings[0].verdict, explained.to_string());
+    assert!(text.contains(case["says"].as_str().unwrap_or("")), "{}: {text}", case["why"]);
+
+    // Long enough to be skimmed, and then beside a filter that prevents it.
+    let is_text = matches!(body[..], [b'{' | b'[', 1..=255, ..])
+        && case["properties"]["contentEncoding"] != "deflate";
+    let long = [&[b' '; 400][..if is_text { 400 } else { 0 }], &body].concat();
+    let long = Publication { body: &long, ..message };
+    assert_eq!(matched(&router, &long), alone, "skimmed: {}", case["why"]);
+    let whole = filter(r#"{"$routingKey":"never","$elemMatch":{"$size":9}}"#);
+    router.update(|batch| batch.bind(9, "other", (), Ok(whole.into())));
+    assert_eq!(matched(&router, &long), alone, "whole: {}", case["why"]);
     assert_eq!(verdict == Outcome::Match, alone == [0], "{}", case["why"]);
     match verdict {
         Outcome::Match => "match",

@@ -2,8 +2,9 @@
 
 use crate::generate::{arguments, document};
 use crate::support::*;
+use chrono::DateTime;
 use flate2::{Compression, read};
-use json_filter::{Publication, diagnose, search};
+use json_filter::{Budget, Publication, diagnose, search};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
@@ -19,6 +20,44 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     drain(read::GzEncoder::new(bytes, Compression::fast()))
 }
 
+pub fn zstd(bytes: &[u8]) -> Vec<u8> {
+    ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
+}
+
+/// A zstd frame with a window of 8 MiB, and so many blocks of 128 KiB of blanks.
+pub fn zstd_bomb(blocks: usize) -> Vec<u8> {
+    [&b"\x28\xb5\x2f\xfd\0\x68"[..], &b"\x02\0\x10 ".repeat(blocks), b"\x09\0\x001"].concat()
+}
+
+#[test]
+fn zstd_stops_at_the_limit() {
+    let (router, bomb) = (router_of([filter(r#"{"a":1}"#)]), zstd_bomb(100_000));
+    let budget = Budget { max_body_size: 1 << 20, ..Budget::default() };
+    let snapshot = router.snapshot();
+    let routing = snapshot.route(&Publication::new(&bomb), budget).unwrap();
+    assert!(routing.unreadable && routing.work < 120_000_000, "{}", routing.work);
+    assert_eq!(search("@", &Publication::new(&zstd_bomb(100))).as_deref(), Ok("1"));
+}
+
+#[test]
+fn every_rfc_3339_time_is_read_as_chrono_reads_it() {
+    let time = "(0000|1969|2016|9999)-(01|02|12)-(01|29|31)[Tt ](00|23):(00|59):(00|59|60)(\\.[0-9]{1,12})?([Zz]|[-+\u{2212}](00|05|23):(00|59))";
+    check(20_000, (time, time), |(a, b)| {
+        let (Ok(first), Ok(second)) =
+            (DateTime::parse_from_rfc3339(&a), DateTime::parse_from_rfc3339(&b))
+        else {
+            return Ok(());
+        };
+        let operator = ["$lt", "$eq", "$gt"][(first.cmp(&second) as i8 + 1) as usize];
+        let (filter, body) = (
+            filter(&json!({"t": {"$asTime": {operator: b}}}).to_string()),
+            json!({"t": a}).to_string(),
+        );
+        prop_assert_eq!(filter.matches(&Publication::new(&body)), Ok(true));
+        Ok(())
+    });
+}
+
 #[test]
 fn json_messagepack_cbor_and_compression_agree() {
     check(500, (vec(arguments(), 20), document()), |(arguments, text)| {
@@ -31,7 +70,21 @@ fn json_messagepack_cbor_and_compression_agree() {
             (rmp_serde::to_vec(&document).unwrap(), "application/msgpack", ""),
             (gzip(&cbor), "application/cbor", "gzip"),
             (cbor, "application/cbor", ""),
-            (gzip(text.as_bytes()), "", "gzip"),
+            (gzip(text.as_bytes()), "", ""),
+            (zstd(format!("{text:400}").as_bytes()), "", ""),
+            (drain(read::DeflateEncoder::new(text.as_bytes(), Compression::fast())), "", "deflate"),
+            (text.clone().into(), "", "deflate"),
+            (format!("{text:400}\0").into(), "", "gzip"),
+            (
+                format!("{text:400}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                "",
+                "utf-16be",
+            ),
+            (
+                format!("{text:400}").chars().map(|c| c as u8).collect(),
+                "text/plain; charset=latin1",
+                "",
+            ),
             (drain(read::ZlibEncoder::new(text.as_bytes(), Compression::fast())), "", "deflate"),
         ];
         let expected = matched(&router, &Publication::new(&text));
@@ -64,7 +117,7 @@ fn an_unreadable_body_is_described_by_its_own_offsets_and_never_quoted() {
         described(r#"{"a": "cut"#),
         "not JSON: the text ends while parsing a string at byte 10"
     );
-    assert_eq!(described(""), "empty at byte 0");
+    assert_eq!(described(""), "empty");
     assert_eq!(described(&" ".repeat(101)), "larger than the limit of 100 bytes");
 }
 

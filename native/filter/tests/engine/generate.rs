@@ -2,7 +2,7 @@
 
 use crate::support::{literal, nest};
 use json_filter::limits::{JSON_DEPTH, VALUE_DEPTH};
-use json_filter::{Literal, Publication};
+use json_filter::{Filter, Language, Literal, Publication};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -74,7 +74,14 @@ fn key() -> Text {
 }
 
 fn value() -> Text {
-    let address = one_of(&[r#""10.1.2.3""#, r#""::ffff:10.2.0.1""#, r#""2001:db8::1""#]);
+    let address = one_of(&[
+        r#""10.1.2.3""#,
+        r#""::ffff:10.2.0.1""#,
+        r#""2001:db8::1""#,
+        r#""eA==""#,
+        r#""eHk""#,
+        r#""eyJhIjoxfQ==""#,
+    ]);
     let leaf = prop_oneof![8 => scalar(), 1 => time(), 1 => address];
     leaf.prop_recursive(3, 12, 3, |inner| {
         let nested = object(member(key(), inner.clone()), 0, 3);
@@ -84,7 +91,8 @@ fn value() -> Text {
 }
 
 pub fn document() -> Text {
-    prop_oneof![9 => object(member(key(), value()), 1, 4), 1 => value()].boxed()
+    let plain = object(member(key(), value()), 1, 4);
+    prop_oneof![18 => plain.clone(), 2 => value(), 1 => plain.prop_map(|text| json!(text).to_string())].boxed()
 }
 
 /// One whose fields are long, at the top or inside an element or a string.
@@ -139,8 +147,9 @@ fn operators(clause: Text) -> Text {
         1 => named(&["$asTime"], object(comparisons(time()), 1, 2)),
         3 => named(&["$elemMatch", "$asJson"], clause),
     ];
-    let nested = simple
-        .prop_recursive(2, 4, 2, move |inner| named(&["$not", "$elemMatch"], object(inner, 1, 2)));
+    let nested = simple.prop_recursive(2, 4, 2, move |inner| {
+        named(&["$not", "$not", "$elemMatch", "$elemMatch", "$asBase64"], object(inner, 1, 2))
+    });
     object(nested.boxed(), 1, 2)
 }
 
@@ -165,7 +174,8 @@ pub fn json_filter() -> Text {
         member(one_of(&["$routingKey"]), prop_oneof![word(), operators(clause())].boxed()),
         member(one_of(&["$properties"]), object(member(one_of(&["type"]), word()), 1, 1)),
     ];
-    let part = prop_oneof![4 => clause(), 1 => object(envelope.boxed(), 1, 1)].boxed();
+    let twice = object(member(one_of(&["$asJson"]), clause()), 1, 1);
+    let part = prop_oneof![12 => clause(), 3 => object(envelope.boxed(), 1, 1), 1 => twice].boxed();
     let either = list(part.clone(), 3).prop_map(|parts| format!(r#"{{"$or":{parts}}}"#));
     prop_oneof![6 => part.clone(), 2 => list(part, 2), 1 => either].boxed()
 }
@@ -248,6 +258,8 @@ pub fn query() -> Text {
         ]
     });
     logic(nested.boxed())
+        .prop_filter("refused", |text| Filter::compile(Language::Jmespath, text).is_ok())
+        .boxed()
 }
 
 pub fn cel() -> Text {

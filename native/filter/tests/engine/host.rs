@@ -1,6 +1,6 @@
 //! What a call asks of the host that shares out time and memory.
 
-use crate::formats::gzip;
+use crate::formats::{gzip, zstd_bomb};
 use crate::support::*;
 use json_filter::limits::UNRESERVED_BYTES;
 use json_filter::{Budget, Filter, Host, Language, Message, Pause, Publication, Router};
@@ -81,6 +81,11 @@ fn inflating_reserves_as_it_goes() {
     let host = Recorder::new(usize::MAX, 20 * MB);
     assert_eq!(host.route(&router_of([filter(r#"{"a":1}"#)]), &message), Err(Pause::Cancelled));
     assert_eq!(host.peak(), 20 * MB + UNRESERVED_BYTES);
+    let (host, body) = (Recorder::new(usize::MAX, 10 * MB), zstd_bomb(60));
+    assert_eq!(
+        host.route(&router_of([filter(r#"{"a":1}"#)]), &Publication::new(&body)),
+        Err(Pause::Cancelled)
+    );
 }
 
 #[test]

@@ -88,6 +88,9 @@ fn each_kind_of_token_and_of_fault_is_judged_alike_across_each_edge() {
         "false",
         "null",
         "NaN",
+        "nan",
+        "INF",
+        "infinity",
         "Infinity",
         r#""""#,
         r#""\\""#,
@@ -135,8 +138,10 @@ fn each_kind_of_token_and_of_fault_is_judged_alike_across_each_edge() {
         r#""\x""#,
         r#""\u12g4""#,
         r#""\u123""#,
-        "\"\n\"",
-        "\"\0\"",
+        "\"\\\n\"",
+        "1\0",
+        "nanx",
+        "infinit",
         "\x0c1",
         "é",
         "[,]",
@@ -208,7 +213,7 @@ fn runs_that_cross_whole_stretches_and_deep_nesting_are_judged_alike() {
         let body = format!("\u{feff} {{\"end\":1{}}}{end}", " ".repeat(500));
         assert_eq!(
             pair.route(body.as_bytes(), UNLIMITED).0.unreadable,
-            !end.trim_matches([' ', '\n']).is_empty()
+            !end.trim_matches([' ', '\n', '\0']).is_empty()
         );
     }
 }

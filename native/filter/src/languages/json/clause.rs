@@ -8,7 +8,7 @@ use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::message::PROPERTIES;
 use crate::message::path::{Path, Root};
 
-const MEMBERS: [&str; 10] = [
+const MEMBERS: [&str; 11] = [
     "$and",
     "$or",
     "$nor",
@@ -18,6 +18,7 @@ const MEMBERS: [&str; 10] = [
     "$properties",
     "$routingKey",
     "$elemMatch",
+    "$asJson",
     "$comment",
 ];
 
@@ -88,6 +89,9 @@ impl Compiler<'_> {
             "$elemMatch" if scope != Scope::Audience => {
                 self.operator(&self.target(Path::of(scope.root(), [])), member, &[])
             }
+            "$asJson" if matches!(scope, Scope::Message | Scope::Inside(Root::Nested)) => {
+                self.operator(&self.target(Path::of(scope.root(), [])), member, &[])
+            }
             _ => {
                 let path =
                     path(&member.name, scope).map_err(|refusal| refusal.at(member.offset))?;
@@ -140,6 +144,8 @@ fn path(text: &str, scope: Scope) -> Result<Path, Refusal> {
     if text.starts_with('$') && is_reserved(first) {
         let hint = if OPERATORS.contains(&first) {
             format!(r#"put it under a field: {{"field": {{"{name}": ...}}}}"#)
+        } else if matches!(first, "$expr" | "$where") {
+            operator::COMPUTED.into()
         } else if first == "$" {
             "a path has no leading $.".into()
         } else if MEMBERS.contains(&first) {

@@ -1,13 +1,17 @@
 //! The operands that have a form of their own.
 
 use super::text::{Json, Member, Shape};
-use crate::languages::predicate::cast;
+use crate::languages::predicate::time::instant;
 use crate::languages::refusal::{Refusal, excerpt};
 use crate::value::{Kind, Literal};
 use ipnet::{IpNet, Ipv4Net};
 
 pub(super) fn string(json: &Json) -> Result<&str, Refusal> {
-    json.as_str().ok_or_else(|| json.unexpected("a string", "put it in double quotes"))
+    let hint = match json.kind() {
+        Kind::Array => r#"for any of several, write {"$or": [{"field": ...}, {"field": ...}]}"#,
+        _ => "put it in double quotes",
+    };
+    json.as_str().ok_or_else(|| json.unexpected("a string", hint))
 }
 
 pub(super) fn boolean(json: &Json) -> Result<bool, Refusal> {
@@ -81,7 +85,7 @@ pub(super) fn options<'j>(members: &[&'j Member]) -> Result<&'j str, Refusal> {
 }
 
 pub(super) fn time(json: &Json) -> Result<Literal, Refusal> {
-    json.as_str().and_then(cast::instant).map(Literal::String).ok_or_else(|| {
+    json.as_str().and_then(instant).map(Literal::String).ok_or_else(|| {
         Refusal::new(
             "not an RFC 3339 time",
             r#"write it as "2026-05-01T10:00:00Z", with the offset"#,

@@ -12,7 +12,7 @@ use crate::message::path::{Path, Root};
 use crate::value::{Kind, Literal, fold};
 use std::sync::Arc;
 
-pub(super) const OPERATORS: [&str; 26] = [
+pub(super) const OPERATORS: [&str; 27] = [
     "$eq",
     "$ne",
     "$gt",
@@ -39,7 +39,11 @@ pub(super) const OPERATORS: [&str; 26] = [
     "$asNumber",
     "$asTime",
     "$asJson",
+    "$asBase64",
 ];
+/// The hint for MongoDB's ways to compute.
+pub(super) const COMPUTED: &str =
+    "to compare two fields or to compute, use x-json-jmespath, as in old.state != new.state";
 /// Those that go inside `$asNumber` and `$asTime`.
 const COMPARISONS: [&str; 9] = ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$not"];
 
@@ -139,7 +143,7 @@ impl Compiler<'_> {
     }
 
     fn itself(&self, cast: Option<Cast>) -> Target {
-        Target { cast, ..self.target(Path::of(Root::Itself, [])) }
+        Target { cast, ..self.target(Path::of(Root::Nested, [])) }
     }
 
     pub(super) fn operators(
@@ -196,6 +200,7 @@ impl Compiler<'_> {
             }
             ("$elemMatch", _) => (Cast::Containers, self.clause(json, Scope::Inside(Root::Nested))),
             ("$asJson", _) => (Cast::Json, self.clause(json, Scope::Inside(Root::Nested))),
+            ("$asBase64", _) => (Cast::Base64, self.text_operators(json)),
             ("$asNumber", _) => (Cast::Number, self.field(&self.itself(Some(Cast::Number)), json)),
             ("$asTime", _) => (Cast::Time, self.field(&self.itself(Some(Cast::Time)), json)),
             _ => {
@@ -205,6 +210,17 @@ impl Compiler<'_> {
             }
         };
         Ok(condition(Test::Within(cast, Arc::new(inner?)), false))
+    }
+
+    /// What decoded text is tested by.
+    fn text_operators(&mut self, json: &Json) -> Result<Predicate, Refusal> {
+        if json.as_str().is_none() && !json.members().is_some_and(names_any) {
+            return Err(json.unexpected(
+                "a string or operators",
+                r#"for JSON in it, write {"$asJson": {"field": value}}"#,
+            ));
+        }
+        self.field(&self.itself(None), json)
     }
 
     /// An operator that holds no others, and whether it is negated.
@@ -279,6 +295,7 @@ fn unknown(name: &str) -> Refusal {
     }
     let hint = match name {
         "$and" | "$or" | "$nor" => "put it in the clause, above the field, or use $in".into(),
+        "$expr" | "$where" => COMPUTED.into(),
         "$prefix" => "did you mean $startsWith?".into(),
         "$suffix" => "did you mean $endsWith?".into(),
         "$like" => "did you mean $wildcard?".into(),

@@ -1,11 +1,13 @@
 //! Ways of seeing a field as something else. The evaluator and the index both go through here.
 
+use super::time;
 use crate::message::body::Parser;
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
 use crate::value::{Lookup, Number, Value, fold};
-use compact_str::CompactString;
+
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Cast {
@@ -15,12 +17,14 @@ pub(crate) enum Cast {
     Containers,
     /// A number, or the one that a string spells.
     Number,
-    /// An RFC 3339 string, as its [`instant`].
+    /// A time, as its [`time::instant`].
     Time,
     /// A string with its case folded.
     Folded,
     /// The document that a string holds.
     Json,
+    /// The text that a string spells in base64.
+    Base64,
 }
 
 /// Whether some candidate passes: a value reached or, if the path `spreads`, an element of one.
@@ -89,31 +93,49 @@ impl Cast {
             (Self::Json, Value::String(text)) => Parser::with_embedded(text, meter, |tape| {
                 test(tape.value(), &Lookup::on(tape, meter))
             }),
-            (_, Value::String(text)) => {
+            (Self::Base64, Value::String(text)) => {
+                with_base64(text, meter, |text| test(Value::String(text), lookup))
+            }
+            (Self::Number, Value::String(text)) => {
                 meter.charge(price::cast(text.len()))?;
-                match self {
-                    Self::Number => Number::parse(text).map(|n| test(Value::Number(n), lookup)),
-                    Self::Time => instant(text).map(|time| test(Value::String(&time), lookup)),
-                    Self::Folded => Some(test(Value::String(&fold(text)), lookup)),
-                    Self::Elements | Self::Containers | Self::Json => {
-                        unreachable!("they are handled above")
+                Number::parse(text).map_or(Ok(false), |number| test(Value::Number(number), lookup))
+            }
+            (Self::Folded, Value::String(text)) => {
+                meter.charge(price::cast(text.len()))?;
+                test(Value::String(&fold(text)), lookup)
+            }
+            (Self::Time, _) => {
+                candidate.as_str().map_or(Ok(()), |text| meter.charge(price::cast(text.len())))?;
+                match candidate.as_str().and_then(time::instant) {
+                    Some(instant) => test(Value::String(&instant), lookup),
+                    None => {
+                        meter.bad_time.update(|first| first.or_else(|| time::why_not(candidate)));
+                        Ok(false)
                     }
                 }
-                .unwrap_or(Ok(false))
             }
             _ => Ok(false),
         })
     }
 }
 
-/// An RFC 3339 time as text that sorts as instants do, so that times need no type of their own.
-pub(crate) fn instant(text: &str) -> Option<CompactString> {
-    // Keeps the year 0000 positive.
-    const EPOCH: i64 = 1 << 36;
-    let time = chrono::DateTime::parse_from_rfc3339(text).ok()?;
-    let bits =
-        ((time.timestamp() + EPOCH) as u128) << 31 | u128::from(time.timestamp_subsec_nanos());
-    Some((0..10).rev().map(|digit| char::from((bits >> (7 * digit)) as u8 & 0x7f)).collect())
+/// Gives `read` the text that `encoded` spells in either alphabet, with or without padding and line breaks.
+#[inline(never)] // Keeps its frame out of a recursion.
+fn with_base64(encoded: &str, meter: &Meter, read: impl FnOnce(&str) -> Verdict) -> Verdict {
+    static BASE64: LazyLock<data_encoding::Encoding> = LazyLock::new(|| {
+        let mut specification = data_encoding::BASE64_NOPAD.specification();
+        (specification.translate.from, specification.translate.to) = ("-_".into(), "+/".into());
+        specification.ignore = "\r\n".into();
+        specification.encoding().expect("those are no symbols of it")
+    });
+    meter.charge(price::base64(encoded.len()))?;
+    // A stray byte becomes three.
+    meter.memory.holding(encoded.len() * 3, || {
+        match BASE64.decode(encoded.trim_end_matches(['=', '\r', '\n']).as_bytes()) {
+            Ok(bytes) => read(&encoding_rs::UTF_8.decode(&bytes).0),
+            Err(_) => Ok(false),
+        }
+    })
 }
 
 /// The IP address that a value spells. One mapped into IPv6 counts as IPv4.

@@ -8,6 +8,7 @@ pub(crate) mod keys;
 pub(crate) mod lookups;
 pub(crate) mod probe;
 pub(crate) mod sequences;
+pub(crate) mod time;
 
 use crate::interner::Interned;
 use crate::languages::pattern::{Regex, Wildcard};
@@ -169,6 +170,12 @@ impl Predicate {
     /// Names what it reads of the body, at the top of a filter.
     pub fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
         match self {
+            // Only a string holds JSON, and a body that is one is never cut.
+            Self::Condition(Condition { path, test: Test::Within(Cast::Json, _), .. })
+                if path.root.is_body() && path.keys.is_empty() =>
+            {
+                visit(&[], Extent::Shape)
+            }
             Self::Condition(condition) => condition.path.each_read(visit),
             Self::All(parts) | Self::Any(parts) => {
                 parts.iter().for_each(|part| part.each_read(visit))

@@ -4,6 +4,7 @@ use super::{BodyError, Unreadable, repair};
 use crate::limits;
 use crate::message::Workspace;
 use crate::meter::{Budget, Meter, Stop, price};
+use encoding_rs::UTF_8;
 use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
 
@@ -19,7 +20,7 @@ pub(super) fn read_bytes<'m>(
 ) -> Result<(), BodyError<'m>> {
     workspace.meter.memory.hold(bytes.len() * MEMORY_PER_BYTE)?;
     workspace.charge(price::parse_json(bytes.len()))?;
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text = UTF_8.decode(bytes).0;
     // A stray byte has become three.
     workspace.charge(price::parse_json(text.len().saturating_sub(bytes.len())))?;
     read(&text, buffers, workspace, tape)
@@ -31,19 +32,20 @@ pub(super) fn read<'m>(
     workspace: Workspace<'m>,
     tape: &mut Tape<'m>,
 ) -> Result<(), BodyError<'m>> {
+    let text = &text[..repair::unpadded(text.as_bytes()).len()];
     let mut outcome = parse(text, buffers, workspace, tape);
     if outcome.is_err() {
         workspace.charge(price::repair_json(text.len()))?;
         if let Some(repaired) = repair::apply(text, workspace.meter)? {
             workspace.charge(price::parse_json(repaired.len()))?;
-            // A mended number can be four times as long, and the parser gets a copy.
+            // Mended text can be six times as long. It has grown, and the parser makes three copies.
             let parse = || Ok::<_, Stop>(parse(&repaired, buffers, workspace, tape));
-            outcome = workspace.meter.memory.holding(repaired.len() * 2, parse)?;
+            outcome = workspace.meter.memory.holding(repaired.len() * 4, parse)?;
         }
     }
     outcome.map_err(|error| match error.error() {
         ErrorType::DepthLimitExceeded => BodyError::TooDeep(limits::JSON_DEPTH),
-        _ => BodyError::Json(workspace.arena.alloc_str(text)),
+        _ => BodyError::Json(workspace.arena.alloc_str(text), UTF_8),
     })
 }
 
@@ -64,14 +66,27 @@ fn parse<'m>(
 /// Asks serde_json, since simd-json's offsets are unreliable.
 pub(super) fn describe(text: &str) -> Unreadable {
     let repaired = repair::apply(text, &Meter::new(Budget::default())).unwrap_or_default();
-    match syntax_error(repaired.as_deref().unwrap_or(text)) {
-        Some((cause, offset)) => Unreadable {
-            cause: format!("not JSON: {cause}"),
-            offset: Some(repair::original_offset(text, offset)),
-        },
-        None => Unreadable { cause: "not JSON".into(), offset: None },
-    }
+    let Some((cause, offset)) = syntax_error(repaired.as_deref().unwrap_or(text)) else {
+        return Unreadable::new("not JSON");
+    };
+    let offset = repair::original_offset(text, offset);
+    let next = text.as_bytes()[offset..].iter().find(|byte| !b", \t\r\n".contains(byte));
+    let generic = Unreadable::new(format!("not JSON: {cause}"));
+    let described = match (&*cause, next) {
+        ("trailing characters", Some(b'{' | b'[')) => {
+            Unreadable::new("several JSON documents, with the second")
+                .hinting("publish each as a message of its own, or all as one array")
+        }
+        (TRAILING_COMMA, _) => generic.hinting("remove it, or write the body with a JSON library"),
+        (_, Some(b'\'')) => {
+            generic.hinting("JSON needs double quotes; write the body with a JSON library")
+        }
+        _ => generic,
+    };
+    described.at(offset)
 }
+
+const TRAILING_COMMA: &str = "a trailing comma";
 
 /// What keeps `text` from being strict JSON, and its byte offset.
 pub(crate) fn syntax_error(text: &str) -> Option<(String, usize)> {
@@ -83,7 +98,13 @@ pub(crate) fn syntax_error(text: &str) -> Option<(String, usize)> {
     } else {
         (earlier_lines + error.column()).saturating_sub(1)
     };
+    let offset = text.floor_char_boundary(offset);
+    if let Some(before) = text[..offset].trim_end().strip_suffix(',')
+        && text[offset..].starts_with([']', '}'])
+    {
+        return Some((TRAILING_COMMA.into(), before.len()));
+    }
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or_default();
-    Some((cause.replace("EOF", "the text ends"), text.floor_char_boundary(offset)))
+    Some((cause.replace("EOF", "the text ends"), offset))
 }

@@ -3,12 +3,17 @@
 mod amqp;
 mod binary;
 mod cbor;
+mod error;
+mod foreign;
 mod inflate;
 mod json;
+mod labels;
 mod msgpack;
 mod repair;
 mod skim;
 
+pub(crate) use error::BodyError;
+pub use error::Unreadable;
 pub(crate) use json::syntax_error;
 
 use crate::limits;
@@ -17,63 +22,16 @@ use crate::message::{Body, Message, Workspace};
 use crate::meter::{Meter, Stop, Verdict, price};
 use crate::value::{Tape, Value};
 use bumpalo::Bump;
-use serde::Serialize;
+use encoding_rs::{Encoding, UTF_8};
+use foreign::Foreign;
+use inflate::Compression;
+use labels::Format;
 use simd_json::{Buffers, Node};
 use skim::Skim;
-use std::fmt;
+use std::borrow::Cow;
 
 /// A shorter body is parsed sooner than it is skimmed and its excerpt parsed.
 const SKIMMED_FROM: usize = 320;
-
-/// Why a body cannot be read. It never quotes the body.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Unreadable {
-    /// What is wrong.
-    pub cause: String,
-    /// Where, in bytes of the body once it is inflated and decoded.
-    pub offset: Option<usize>,
-}
-
-impl fmt::Display for Unreadable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)?;
-        self.offset.map_or(Ok(()), |offset| write!(f, " at byte {offset}"))
-    }
-}
-
-/// Why there is no document, as far as that is known without the work of describing it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum BodyError<'m> {
-    Stopped(Stop),
-    TooLarge(usize),
-    TooDeep(usize),
-    Compression,
-    /// The text that is not JSON.
-    Json(&'m str),
-    /// The format, and the offset at which it broke.
-    Binary(&'static str, usize),
-}
-
-impl From<Stop> for BodyError<'_> {
-    fn from(stop: Stop) -> Self {
-        Self::Stopped(stop)
-    }
-}
-
-impl BodyError<'_> {
-    pub fn describe(self) -> Unreadable {
-        let (cause, offset) = match self {
-            Self::Stopped(stop) => (stop.to_string(), None),
-            Self::TooLarge(limit) => (format!("larger than the limit of {limit} bytes"), None),
-            Self::TooDeep(limit) => (format!("nested deeper than {limit} levels"), None),
-            Self::Compression => ("not compressed as its content encoding says".into(), None),
-            Self::Json("") => ("empty".into(), Some(0)),
-            Self::Json(text) => return json::describe(text),
-            Self::Binary(format, offset) => (format!("not valid {format}"), Some(offset)),
-        };
-        Unreadable { cause, offset }
-    }
-}
 
 /// A parsed body.
 pub(crate) struct Document<'m>(simd_json::Tape<'m>);
@@ -109,20 +67,63 @@ impl Parser {
         demand: Option<&Demand>,
         workspace: Workspace<'m>,
     ) -> Result<Document<'m>, BodyError<'m>> {
-        let max_body_size = workspace.meter.budget.max_body_size;
         let demand = demand.filter(|demand| !demand.is_whole());
         let reading = if demand.is_some() { price::typical_skim } else { price::parse_json };
-        let Body { bytes, content_type, content_encoding } =
-            message.body(Workspace { reading, ..workspace })?;
-        let (format, bytes) = match amqp::collection(bytes) {
-            Some(collection) if is_of_amqp(message.properties(workspace)?) => {
-                (Format::Amqp, collection.into())
+        let body = message.body(Workspace { reading, ..workspace })?;
+        if let Some(collection) = amqp::collection(body.bytes)
+            && is_of_amqp(message.properties(workspace)?)
+        {
+            return self.parse(collection.into(), Format::Amqp, demand, workspace);
+        }
+        match self.unpack(&body, demand, workspace) {
+            Err(error @ (BodyError::Json(..) | BodyError::Binary(..) | BodyError::Foreign(_))) => {
+                Err(Foreign::compression_of(&body, message, workspace)?
+                    .map_or(error, BodyError::Foreign))
             }
-            _ => (
-                Format::of(content_type),
-                inflate::inflate(bytes, content_encoding, max_body_size, workspace)?,
-            ),
+            outcome => outcome,
+        }
+    }
+
+    /// A body that seems compressed, and cannot be read so, is tried as it is. But no format starts as gzip does.
+    fn unpack<'m>(
+        &mut self,
+        body: &Body<'m>,
+        demand: Option<&Demand>,
+        workspace: Workspace<'m>,
+    ) -> Result<Document<'m>, BodyError<'m>> {
+        let format = body.format();
+        // Raw deflate has no first bytes of its own.
+        let labelled = || body.has_encoding("deflate").then_some(Compression::Deflate);
+        let Some(compression) = Compression::of(body.bytes).or_else(labelled) else {
+            return self.parse(body.bytes.into(), format, demand, workspace);
         };
+        let inflated = compression.inflate(body.bytes, workspace);
+        match inflated.and_then(|bytes| self.parse(bytes.into(), format, demand, workspace)) {
+            Err(error)
+                if !matches!(
+                    (error, compression),
+                    (BodyError::Stopped(_), _) | (_, Compression::Gzip)
+                ) =>
+            {
+                self.parse(body.bytes.into(), format, demand, workspace).map_err(
+                    |plain| match plain {
+                        BodyError::Stopped(_) => plain,
+                        _ => error,
+                    },
+                )
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn parse<'m>(
+        &mut self,
+        bytes: Cow<'m, [u8]>,
+        format: Format,
+        demand: Option<&Demand>,
+        workspace: Workspace<'m>,
+    ) -> Result<Document<'m>, BodyError<'m>> {
+        let max_body_size = workspace.meter.budget.max_body_size;
         if bytes.len() > max_body_size {
             return Err(BodyError::TooLarge(max_body_size));
         }
@@ -146,7 +147,19 @@ impl Parser {
             Format::Cbor => {
                 binary::read(cbor::Cbor, workspace.keep_bytes(bytes), workspace, &mut tape)?
             }
-            Format::Json => self.read_json(&bytes, demand, workspace, &mut tape)?,
+            Format::Json(charset) => {
+                let text = in_utf8(&bytes, charset, workspace)?;
+                self.read_json(&text, demand, workspace, &mut tape).map_err(
+                    |error| match error {
+                        BodyError::Json(text, _) => Foreign::of(&bytes)
+                            .filter(|foreign| {
+                                charset == UTF_8 || !matches!(foreign, Foreign::WideText)
+                            })
+                            .map_or(BodyError::Json(text, charset), BodyError::Foreign),
+                        other => other,
+                    },
+                )?;
+            }
         }
         // The worst case was held. Few bodies are that, and filters may yet run for long.
         if memory.held() - held_before > limits::UNRESERVED_BYTES * 4 {
@@ -219,26 +232,19 @@ fn is_of_amqp(properties: Value<'_>) -> bool {
         == Some("amqp-1.0")
 }
 
-enum Format {
-    Amqp,
-    Json,
-    MessagePack,
-    Cbor,
-}
-
-impl Format {
-    fn of(content_type: &[u8]) -> Self {
-        let name = content_type.split(|b| *b == b';').next().unwrap_or_default().trim_ascii();
-        let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
-        if is("application/msgpack") || is("application/x-msgpack") || is("application/vnd.msgpack")
-        {
-            Self::MessagePack
-        } else if is("application/cbor")
-            || name.last_chunk::<5>().is_some_and(|end| end.eq_ignore_ascii_case(b"+cbor"))
-        {
-            Self::Cbor
-        } else {
-            Self::Json
-        }
+/// The skim knows no other charset. Stray bytes of UTF-8 are left for the parse, which sees less of the body.
+fn in_utf8<'b>(
+    bytes: &'b [u8],
+    charset: &'static Encoding,
+    workspace: Workspace<'_>,
+) -> Result<Cow<'b, [u8]>, Stop> {
+    if charset == UTF_8 {
+        return Ok(bytes.into());
     }
+    workspace.charge(price::decode(bytes.len()))?;
+    workspace.meter.memory.hold(bytes.len() * 3)?;
+    Ok(match charset.decode(bytes).0 {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
+    })
 }

@@ -1,17 +1,33 @@
-//! Rewrites the tokens that real producers emit and the parser rejects: `NaN`, `Infinity`,
-//! numbers out of range and halves of surrogate pairs. It runs only after a parse has failed.
+//! Rewrites what real producers emit and the parser rejects: `nan`, `inf`, numbers out of range, control
+//! characters in strings and halves of surrogate pairs. It runs only after a parse has failed.
 
 use crate::meter::{Meter, Stop, price};
 use crate::value::Number;
-use std::borrow::Cow;
+use compact_str::CompactString;
 use std::ops::Range;
 
 const LARGEST: &str = "1.7976931348623157e308";
 const SMALLEST: &str = "-1.7976931348623157e308";
 
-/// The words that JSON lacks, and what they are read as.
-pub(super) const WORDS: [(&str, &str); 3] =
-    [("NaN", "null"), ("Infinity", LARGEST), ("-Infinity", SMALLEST)];
+/// What a word that JSON lacks is read as.
+pub(super) fn meaning(word: &[u8]) -> Option<&'static str> {
+    let unsigned = word.strip_prefix(b"-").unwrap_or(word);
+    if unsigned.eq_ignore_ascii_case(b"nan") {
+        Some("null")
+    } else if unsigned.eq_ignore_ascii_case(b"inf") || unsigned.eq_ignore_ascii_case(b"infinity") {
+        Some(if unsigned == word { LARGEST } else { SMALLEST })
+    } else {
+        None
+    }
+}
+
+/// Without the NUL bytes that C programs send after a document.
+#[inline] // Nearly always it has nothing to do.
+pub(super) fn unpadded(text: &[u8]) -> &[u8] {
+    let padding = text.iter().rev().take_while(|byte| b"\0 \t\r\n".contains(byte)).count();
+    let end = text.len() - padding;
+    &text[..end + text[end..].iter().take_while(|byte| **byte != 0).count()]
+}
 
 /// The text with its defects mended, if it has any.
 pub(super) fn apply(text: &str, meter: &Meter) -> Result<Option<String>, Stop> {
@@ -55,7 +71,7 @@ impl<'t> Defects<'t> {
     }
 
     /// The length of the escape at the cursor, and its replacement if it is half a pair.
-    fn escape(&self) -> (usize, Option<Cow<'static, str>>) {
+    fn escape(&self) -> (usize, Option<CompactString>) {
         match (self.unit(self.at), self.unit(self.at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, None),
             (Some(0xD800..=0xDFFF), _) => (6, Some("\\ufffd".into())),
@@ -64,11 +80,11 @@ impl<'t> Defects<'t> {
     }
 
     /// The same for the bare word or number at the cursor.
-    fn word(&self) -> (usize, Option<Cow<'static, str>>) {
+    fn word(&self) -> (usize, Option<CompactString>) {
         let rest = &self.text[self.at..];
         let word = &rest[..rest.bytes().take_while(|b| is_word(*b)).count()];
-        let replacement = match WORDS.iter().find(|known| known.0 == word) {
-            Some(&(_, meaning)) => Some(meaning.into()),
+        let replacement = match meaning(word.as_bytes()) {
+            Some(meaning) => Some(meaning.into()),
             _ if word.len() > 18 || word.contains(['e', 'E']) => match Number::parse(word) {
                 Some(Number::Float(f64::MAX)) => Some(LARGEST.into()),
                 Some(Number::Float(f64::MIN)) => Some(SMALLEST.into()),
@@ -81,18 +97,24 @@ impl<'t> Defects<'t> {
     }
 }
 
-fn is_word(byte: u8) -> bool {
+fn escaped(control: u8) -> CompactString {
+    let digit = |n: u8| char::from_digit(n.into(), 16).unwrap_or_default();
+    CompactString::from_iter(['\\', 'u', '0', '0', digit(control / 16), digit(control % 16)])
+}
+
+pub(super) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)
 }
 
 impl Iterator for Defects<'_> {
-    type Item = (Range<usize>, Cow<'static, str>);
+    type Item = (Range<usize>, CompactString);
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let byte = *self.text.as_bytes().get(self.at)?;
             let (len, replacement) = match byte {
                 b'\\' if self.in_string => self.escape(),
+                ..0x20 if self.in_string => (1, Some(escaped(byte))),
                 _ if !self.in_string && is_word(byte) => self.word(),
                 _ => (1, None),
             };

@@ -9,6 +9,7 @@ mod cut;
 mod grammar;
 mod outline;
 
+use super::repair;
 use crate::message::demand::Demand;
 use crate::meter::{Meter, Stop};
 use cut::Excerpt;
@@ -49,7 +50,7 @@ impl Skim {
         demand: &Demand,
         meter: &Meter,
     ) -> Result<Option<&[u8]>, Stop> {
-        let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+        let text = repair::unpadded(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body));
         if !matches!(text.trim_ascii_start().first(), Some(b'{' | b'[')) {
             return Ok(None);
         }

@@ -229,9 +229,10 @@ fn is_spelled_right_slowly(text: &[u8], at: usize) -> bool {
         }
         (Some(b'0'..=b'9'), _) => false,
         (_, rest) => {
-            let mut words =
-                ["true", "false", "null"].into_iter().chain(repair::WORDS.map(|(word, _)| word));
-            words.any(|word| rest.strip_prefix(word.as_bytes()).is_some_and(ends))
+            let (word, after) = rest
+                .split_at(rest.iter().take(9).take_while(|byte| repair::is_word(**byte)).count());
+            ends(after)
+                && (matches!(word, b"true" | b"false" | b"null") || repair::meaning(word).is_some())
         }
     }
 }
