@@ -69,7 +69,10 @@ impl<S: Simd> Lexer<S> {
         let after_whole = first.past(digit, in_whole);
         let fraction = (after_whole & dot).next(dots);
         let after_number = after_whole & !dot | fraction.past(digit, in_fraction);
-        faults = faults | (first | fraction) & !digit | (first & zero).next(zeros) & digit;
+        // A word after a minus is checked with the others.
+        faults = faults
+            | (first & !classes.of(Class::Other) | fraction) & !digit
+            | (first & zero).next(zeros) & digit;
 
         let strings = quote & string;
         *tokens = Tokens {

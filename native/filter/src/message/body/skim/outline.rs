@@ -211,7 +211,7 @@ fn is_spelled_right(text: &[u8], at: usize) -> bool {
     let starts = |word: &[u8]| next.starts_with(word);
     // The commonest, without a branch on which it is.
     let is_word = starts(b"true,") | starts(b"null,") | starts(b"false,");
-    (is_word & !before.is_ascii_digit()) | (before == b'\\') & (next[0] == b'n')
+    (is_word & !matches!(before, b'-' | b'0'..=b'9')) | (before == b'\\') & (next[0] == b'n')
         || is_spelled_right_slowly(text, at)
 }
 
@@ -228,11 +228,12 @@ fn is_spelled_right_slowly(text: &[u8], at: usize) -> bool {
             digits > 0 && ends(&rest[digits..])
         }
         (Some(b'0'..=b'9'), _) => false,
-        (_, rest) => {
+        (before, rest) => {
             let (word, after) = rest
                 .split_at(rest.iter().take(9).take_while(|byte| repair::is_word(**byte)).count());
             ends(after)
-                && (matches!(word, b"true" | b"false" | b"null") || repair::meaning(word).is_some())
+                && (matches!(word, b"true" | b"false" | b"null") && before != Some(&b'-')
+                    || repair::meaning(word).is_some())
         }
     }
 }
