@@ -4,7 +4,7 @@
 # or the one in RABBITMQ_HOME with the Erlang on PATH.
 
 APP = rabbitmq_json_exchange
-EXAMPLE = rabbitmq_json_sample_filter
+EXAMPLE = rabbitmq_json_signed_filter
 # The broker takes all before a folder's last dash for the application's name.
 ARCHIVE = $(APP)-$(VERSION)+$(subst -,.,$(PLATFORM))
 
@@ -72,7 +72,7 @@ eunit: dist build/test
 
 # Of the broker's two large applications, only what we call. Their own warnings are not ours.
 build/broker.plt: build/broker erlang.mk
-	@$(WITH_OTP) dialyzer --build_plt --quiet --output_plt $@ --apps erts kernel stdlib rabbit_common prometheus cowboy \
+	@$(WITH_OTP) dialyzer --build_plt --quiet --output_plt $@ --apps erts kernel stdlib crypto rabbit_common prometheus cowboy \
 		"$(BROKER)"/plugins/rabbit-*/ebin/rabbit_binding.beam "$(BROKER)"/plugins/rabbit-*/ebin/rabbit_exchange*.beam \
 		"$(BROKER)"/plugins/rabbit-*/ebin/rabbit_policy_merge_strategy.beam \
 		"$(BROKER)"/plugins/rabbitmq_management-*/ebin/rabbit_mgmt_extension.beam > build/broker.plt.log || test -f $@

@@ -9,7 +9,7 @@ const EXTRAS = [
   'rabbitmq_prometheus',
   'rabbitmq_mqtt',
   'rabbitmq_stomp',
-  'rabbitmq_json_sample_filter',
+  'rabbitmq_json_signed_filter',
 ];
 
 console.log(`Starting RabbitMQ ${SERIES} ...`);

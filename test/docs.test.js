@@ -61,7 +61,7 @@ function enlarged(body) {
 
 describe('the manual', BOUNDED, () => {
   const on = useBroker({
-    plugins: [PLUGIN, 'rabbitmq_json_sample_filter'],
+    plugins: [PLUGIN, 'rabbitmq_json_signed_filter'],
     config: blocks('operations.md', 'ini').join('\n'),
   });
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { generateKeyPairSync, sign } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { after, afterEach, before, beforeEach } from 'node:test';
 import { Broker, SERIES } from '../harness/broker.js';
@@ -96,4 +97,16 @@ export async function usage(broker) {
   const answer = await broker.eval('rabbit_json_nif:usage()');
   const [jobs, reservedBytes, filterBytes, compiled] = answer.match(/\d+/g).map(Number);
   return { jobs, reservedBytes, filterBytes, compiled };
+}
+
+/** A new key for the example of a custom filter: the binding argument that trusts it, and the options that sign a body. */
+export function signer() {
+  const { publicKey, privateKey } = generateKeyPairSync('ed25519');
+  const key = Buffer.from(publicKey.export({ format: 'jwk' }).x, 'base64url').toString('base64');
+  return {
+    trusted: { 'x-json-custom': JSON.stringify({ name: 'signed', args: { public_key: key } }) },
+    signed: (body) => ({
+      headers: { 'x-signature': sign(null, Buffer.from(JSON.stringify(body)), privateKey).toString('base64') },
+    }),
+  };
 }

@@ -12,6 +12,7 @@ import {
   eventually,
   owner,
   range,
+  signer,
   resource,
   where,
   withClient,
@@ -26,7 +27,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
   let a, b, c, exchange, queue;
   before(async () => {
     nodes = await Broker.cluster(3, {
-      plugins: [PLUGIN, 'rabbitmq_json_sample_filter'],
+      plugins: [PLUGIN, 'rabbitmq_json_signed_filter'],
       config: 'cluster_partition_handling = autoheal',
     });
   });
@@ -113,8 +114,9 @@ describe('three nodes', { timeout: 600_000 }, () => {
   });
 
   test('counts are summed, and custom filters run, on every node', async () => {
-    await a.channel.bindQueue(queue, exchange, '', { 'x-json-custom': '{"name":"sample","args":{"percent":100}}' });
-    for (const client of [a, b, c]) assert.ok(await client.routes(exchange, {}, { messageId: 'm' }));
+    const { trusted, signed } = signer();
+    await a.channel.bindQueue(queue, exchange, '', trusted);
+    for (const client of [a, b, c]) assert.ok(await client.routes(exchange, {}, signed({})));
     assert.equal(JSON.parse(await nodes[1].ctl('list_json_bindings', exchange, '--formatter', 'json'))[0].matches, 3);
   });
 
