@@ -59,8 +59,8 @@ test-slow: dist example-plugin node_modules
 	for series in $(CLUSTERS); do SERIES=$$series $(NODE_TEST) --test-concurrency=1 test/slow/*.test.js || exit; done
 	node test/soak/soak.js 1
 
-conformance: ## Run JSONTestSuite and JMESPath's suite, from SUITES=folder
-	$(if $(SUITES),,$(error set SUITES to a folder that holds json-parsing/ and jmespath/))
+conformance: ## Run the suites of JSON, JMESPath and EventBridge, from SUITES=folder
+	$(if $(SUITES),,$(error set SUITES to a folder that holds json-parsing/ jmespath/ and eventbridge/))
 	SUITES="$(abspath $(SUITES))" cargo test --locked --workspace --exclude json-filter-bench --test engine -- --ignored --nocapture
 
 soak: dist node_modules ## Torment three nodes for MINUTES=20

@@ -47,7 +47,7 @@ mod router;
 mod value;
 
 pub use explain::{
-    Explanation, Outcome, Question, Reason, Row, diagnose, diagnose_within, printable,
+    Explanation, Outcome, Question, Reason, Row, Warning, diagnose, diagnose_within, printable,
 };
 pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
 pub use filter::{Filter, Reads, filters_compiled};

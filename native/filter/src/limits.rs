@@ -8,6 +8,8 @@ pub const FILTER_DEPTH: usize = 64;
 pub const FILTER_KEYS: usize = 32 * 1024;
 /// Keys in a path.
 pub const PATH_KEYS: usize = 32;
+/// Buckets of `$hash`, as in the paper that defines the function.
+pub const HASH_BUCKETS: u32 = i32::MAX as u32;
 /// Bytes of a JMESPath or CEL expression.
 pub const EXPRESSION_BYTES: usize = 4 * 1024;
 /// Nested operations in a JMESPath or CEL expression.

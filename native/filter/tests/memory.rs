@@ -40,9 +40,9 @@ fn wide(n: u64) -> Json {
 }
 
 fn the_estimate_is_within_a_quarter() {
-    use Language::{Cel, Jmespath, Json as Plain};
+    use Language::{Cel, Eventbridge, Jmespath, Json as Plain};
     type Shape = fn(u64) -> Json;
-    let shapes: [(&str, Language, &[u64], Shape); 17] = [
+    let shapes: [(&str, Language, &[u64], Shape); _] = [
         ("equality", Plain, &[100, 500, 2000, 30_000], |n| json!({"tenant": n})),
         (
             "three conditions",
@@ -96,6 +96,13 @@ fn the_estimate_is_within_a_quarter() {
         ("JMESPath", Jmespath, &[1000], |n| {
             json!(format!("tenant == 't{n}' && length(l[?a > `1`]) > `0`"))
         }),
+        ("partitions", Plain, &[1000], |n| json!({"a": {"$hash": {"buckets": 1000, "in": [n]}}})),
+        (
+            "patterns",
+            Eventbridge,
+            &[2000],
+            |n| json!({"source": ["shop"], "detail": {"id": [n], "state": [{"anything-but": "test"}, {"exists": false}]}}),
+        ),
         ("CEL", Cel, &[1000], |n| json!(format!("tenant == 't{n}' && int(tries) > 3"))),
     ];
     let mut wrong = Vec::new();

@@ -44,7 +44,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     if let Ok(theirs) = serde_json::from_str::<Value>(text) {
         assert!(ours.as_ref().is_some_and(|ours| same(ours, &theirs)), "{ours:?} {unreadable:?}");
-    } else if !["nan", "inf"].iter().any(|word| text.to_ascii_lowercase().contains(word)) && !text.contains(|c| c < ' ') {
+    } else if !["nan", "inf"].iter().any(|word| text.to_ascii_lowercase().contains(word))
+        && !text.contains(|c| c < ' ')
+    {
         // Skipping checks the grammar alone, which is all that we ask.
         let is_json = serde_json::from_str::<Box<serde_json::value::RawValue>>(text).is_ok();
         let is_deep =

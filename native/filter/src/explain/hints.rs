@@ -1,6 +1,5 @@
 //! Guesses at what was meant, from a condition that missed and the message that it missed.
 
-use super::lint;
 use super::wording::clip;
 use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::{Condition, Test, time};
@@ -46,10 +45,11 @@ pub(super) fn for_miss(
     let Some(found) = field.values().first() else {
         return misplaced(&condition.path, root, lookup);
     };
+    let is_pattern = condition.path.is_flat;
     match (operand(condition).map(Literal::value), *found) {
-        (_, Value::String(text)) if text.len() > GLANCE * 10 => lint::whole_literal(condition),
+        (_, Value::String(text)) if text.len() > GLANCE * 10 => None,
         (Some(Value::Number(_)), Value::String(text)) if Number::parse(text).is_some() => {
-            Some("try $asNumber".into())
+            Some(if is_pattern { "write the number in quotes" } else { "try $asNumber" }.into())
         }
         (Some(Value::String(text)), Value::Number(_)) if Number::parse(text).is_some() => {
             Some("write the number without quotes".into())
@@ -60,7 +60,10 @@ pub(super) fn for_miss(
         (Some(Value::String(wanted)), Value::String(text))
             if wanted != text && fold(wanted) == fold(text) =>
         {
-            Some("the letter case differs; try $equalsIgnoreCase".into())
+            Some(format!(
+                "the letter case differs; try {}",
+                if is_pattern { "equals-ignore-case" } else { "$equalsIgnoreCase" }
+            ))
         }
         (Some(Value::String(wanted)), Value::String(text))
             if wanted != text && wanted.trim() == text.trim() =>
@@ -74,8 +77,7 @@ pub(super) fn for_miss(
                 "only one of them has accents as separate characters; normalise both to NFC".into(),
             )
         }
-        (Some(Value::Array(_)), Value::Array(_)) => None,
-        _ => lint::whole_literal(condition),
+        _ => None,
     }
 }
 

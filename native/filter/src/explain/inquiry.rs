@@ -1,9 +1,12 @@
 //! From a routing to a row for each binding.
 
-use super::reason::{Decider, Distance, Reason};
+use super::lint::Warning;
+use super::nearness::{Distance, Odds};
+use super::reason::{Decider, Reason};
+use super::wording::clip;
 use super::{Explanation, Outcome, Question, Row};
 use crate::filter::Filter;
-use crate::filter::subscription::FAULTS;
+use crate::filter::subscription::{FAULTS, PRIORITY};
 use crate::languages::predicate::digest;
 use crate::languages::predicate::eval::Reader;
 use crate::languages::refusal::Refusal;
@@ -13,6 +16,7 @@ use crate::meter::{Pause, Stop, Verdict, price, unless_paused};
 use crate::router::audience::{self, Audience};
 use crate::router::{Listed, Snapshot, Trouble};
 use foldhash::HashMap;
+use std::cmp::Reverse;
 
 /// Finding the nearest misses takes a look at each. Past this much work, the rest come last.
 const RANKING_WORK: u64 = 100_000_000;
@@ -24,6 +28,8 @@ enum Ground<'f> {
     NoFault,
     Fault,
     Audience,
+    /// The binding's own priority.
+    Outranked(i64),
     Custom(&'f str),
 }
 
@@ -34,6 +40,8 @@ enum Report {
     Filter(Verdict),
     /// Its filter holds, and this is the verdict of the audience.
     Excluded(Verdict),
+    /// Its filter holds, and another has a higher priority.
+    Outranked,
 }
 
 pub(super) struct Inquiry<'i> {
@@ -45,6 +53,8 @@ pub(super) struct Inquiry<'i> {
     /// The units that routing spent on each filter, by the id of its entry.
     work: HashMap<u64, u64>,
     is_unreadable: bool,
+    /// The destination and the priority of a binding that has outranked others.
+    winner: Option<(String, i64)>,
 }
 
 impl<'i> Inquiry<'i> {
@@ -64,6 +74,11 @@ impl<'i> Inquiry<'i> {
         reports.extend(
             routing.excluded.iter().map(|binding| (binding.id, Report::Excluded(Ok(false)))),
         );
+        reports.extend(routing.outranked.iter().map(|binding| (binding.id, Report::Outranked)));
+        let winner = routing
+            .matched
+            .iter()
+            .find_map(|binding| Some((binding.destination.to_string(), binding.priority?)));
         for (binding, trouble) in &routing.troubled {
             let verdict = if let Trouble::Limit(stop) = trouble { Err(*stop) } else { Ok(false) };
             let report = reports.entry(binding.id);
@@ -74,7 +89,7 @@ impl<'i> Inquiry<'i> {
         let mut work = HashMap::default();
         routing.costs.iter().for_each(|(entry, units)| *work.entry(entry.id).or_default() += units);
         let (is_fault, is_unreadable) = (routing.is_fault(custom_failed), routing.unreadable);
-        Ok(Self { question, audience, is_fault, reports, work, is_unreadable })
+        Ok(Self { question, audience, is_fault, reports, work, is_unreadable, winner })
     }
 
     pub fn answer<'l, T: 'l>(
@@ -83,43 +98,54 @@ impl<'i> Inquiry<'i> {
         content: &mut Content<'_>,
     ) -> Result<Explanation, Pause> {
         let (mut judged, mut rows, meter) = (Vec::new(), Vec::new(), content.meter());
-        let ranking_ends = meter.filter_work() + RANKING_WORK;
+        let (ranking_ends, mut odds) = (meter.filter_work() + RANKING_WORK, Odds::default());
         unless_paused(digest::for_each(content, listed, |one, reader| {
             meter.charge_call(price::RESULT)?;
             let (outcome, ground) = self.judge(one, reader)?;
+            let mut trials = Vec::new();
             let distance = match ground {
                 Ground::NoFault => Distance::FAR,
                 Ground::Filter(_, Ok(false)) if meter.filter_work() > ranking_ends => {
                     Distance::UNMEASURED
                 }
                 Ground::Filter(filter, miss @ Ok(false)) => {
-                    Decider::find(filter, miss, reader).distance
+                    Decider::find(filter, miss, reader, &mut trials).distance
                 }
                 _ => Distance::default(),
             };
-            judged.push((outcome, distance, ground, one));
+            odds.count(&trials);
+            trials.retain(|(_, passed)| *passed);
+            judged.push((outcome, (trials, distance), ground, one));
             Ok(())
         }))
         .map(drop)?;
-        judged.sort_by_key(|(outcome, distance, ..)| (*outcome, *distance));
-        let (unreadable, shown) = (content.unreadable(), judged.iter().take(self.question.limit));
+        judged.sort_by_cached_key(|(outcome, (trials, distance), ..)| {
+            (*outcome, *distance != Distance::default(), Reverse(odds.rarity(trials)), *distance)
+        });
+        let matched = judged.partition_point(|(outcome, ..)| *outcome == Outcome::Match);
+        let limit = self.question.limit.max(matched);
+        let (unreadable, shown) = (content.unreadable(), judged.iter().take(limit));
         unless_paused(digest::for_each(content, shown, |(outcome, _, ground, one), reader| {
-            let work = one.compiled.as_ref().ok().and_then(|entry| self.work.get(&entry.id));
+            let entry = one.compiled.as_ref().ok();
+            let work = entry.and_then(|entry| self.work.get(&entry.id));
+            let warnings =
+                entry.map_or(Vec::new(), |entry| entry.filter.warnings_for(reader.content));
             rows.push(Row {
                 id: one.binding.id,
                 destination: one.binding.destination.to_string(),
                 status: one.status(),
                 verdict: *outcome,
                 work_us: work.map_or(0, |units| units.div_ceil(1000)),
-                reason: self.describe(ground, *outcome, reader, unreadable.as_ref()),
+                reason: self.describe(ground, *outcome, reader, unreadable.as_ref(), &warnings),
+                warnings,
             });
             meter.charge_call(price::RESULT)
         }))
         .map(drop)?;
         Ok(Explanation {
             bindings: rows,
-            matched: judged.iter().filter(|(outcome, ..)| *outcome == Outcome::Match).count(),
-            omitted: judged.len().saturating_sub(self.question.limit),
+            matched,
+            omitted: judged.len().saturating_sub(limit),
             unreadable,
         })
     }
@@ -138,6 +164,12 @@ impl<'i> Inquiry<'i> {
         };
         let verdict = match self.reports.get(&one.binding.id) {
             Some(Report::Excluded(verdict)) => return Ok((outcome(*verdict), Ground::Audience)),
+            Some(Report::Outranked) => {
+                return Ok((
+                    Outcome::Miss,
+                    Ground::Outranked(one.binding.priority.unwrap_or_default()),
+                ));
+            }
             Some(Report::Filter(verdict)) => *verdict,
             // Routing does not say which filters needed the body.
             None if self.is_unreadable => match entry.filter.judge(reader).verdict() {
@@ -166,15 +198,28 @@ impl<'i> Inquiry<'i> {
         verdict: Outcome,
         reader: &mut Reader,
         unreadable: Option<&Unreadable>,
+        warnings: &[Warning],
     ) -> Reason {
         let faults = format!("{FAULTS}: true");
         match (ground, &self.audience) {
             (Ground::Filter(filter, verdict), _) => {
-                Decider::find(filter, *verdict, reader).describe(reader.content, unreadable)
+                Decider::find(filter, *verdict, reader, &mut Vec::new()).describe(
+                    reader.content,
+                    unreadable,
+                    warnings,
+                )
             }
             (Ground::Invalid(refusal), _) => {
                 Reason::new(&refusal.argument, format!("does not compile: {}", refusal.cause))
                     .hinting(&refusal.hint)
+            }
+            (Ground::Outranked(own), _) => {
+                let (destination, highest) = self.winner.clone().unwrap_or_default();
+                let detail = format!(
+                    "the filter holds, but a binding of {} outranks it with {highest}",
+                    clip(&destination)
+                );
+                Reason::new(format!("{PRIORITY}: {own}"), detail)
             }
             (Ground::NoFault, _) => {
                 Reason::new(faults, "the body is readable, and every binding was judged")

@@ -4,6 +4,8 @@
 mod hints;
 mod inquiry;
 mod lint;
+mod nearness;
+mod piece;
 mod reason;
 mod table;
 mod wording;
@@ -15,6 +17,7 @@ use crate::message::content::with_content;
 use crate::meter::{Budget, Pause, unless_paused};
 use crate::router::{Listed, Router, Status};
 use inquiry::Inquiry;
+pub use lint::Warning;
 pub use reason::Reason;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -48,12 +51,14 @@ pub struct Row {
     /// Why.
     #[serde(flatten)]
     pub reason: Reason,
+    /// What is probably a mistake in its filter.
+    pub warnings: Vec<Warning>,
 }
 
 /// A message against the bindings of a router.
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
-    /// Matches first, then the nearest misses.
+    /// All matches, then the nearest misses.
     pub bindings: Vec<Row>,
     /// How many bindings match, shown or not.
     pub matched: usize,
@@ -68,7 +73,7 @@ pub struct Explanation {
 pub struct Question<'q> {
     /// Only the bindings to this destination.
     pub destination: Option<&'q str>,
-    /// The most rows to give.
+    /// The most rows to give, unless more match.
     pub limit: usize,
     /// Bytes of a body, after inflating, past which it is unreadable.
     pub max_body_size: usize,

@@ -1,17 +1,21 @@
 //! Finds the condition that decided a filter's verdict, by asking the evaluator about its parts.
 
-use super::wording::{clip, show, written};
-use super::{hints, lint};
-use crate::filter::{Filter, Part};
+use super::hints;
+use super::lint::Warning;
+use super::nearness::{Distance, Trial};
+use super::piece::{Division, Piece};
+use super::wording::{clip, language_of, show, written};
+use crate::filter::Filter;
 use crate::languages::Language;
-use crate::languages::expression::ExpressionError;
+use crate::languages::expression::{ExpressionError, Structure, Term};
 use crate::languages::predicate::eval::Reader;
-use crate::languages::predicate::{Condition, Predicate};
+use crate::languages::predicate::{Condition, Predicate, Test};
 use crate::message::body::Unreadable;
 use crate::message::content::Content;
-use crate::message::path::Field;
+use crate::message::path::{Field, Root};
 use crate::meter::{Stop, Verdict};
 use serde::Serialize;
+use std::cmp::Reverse;
 
 /// The condition that decided, and what the message had there.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -34,60 +38,6 @@ impl Reason {
     }
 }
 
-/// How far a filter was from matching: fewer failed conditions first, then more that passed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Distance {
-    failed: usize,
-    passed: std::cmp::Reverse<usize>,
-}
-
-impl Distance {
-    /// Of a filter that there was no time to look at.
-    pub const UNMEASURED: Self = Self { failed: usize::MAX - 1, ..Self::FAR };
-    pub const FAR: Self = Self { failed: usize::MAX, passed: std::cmp::Reverse(0) };
-}
-
-/// A filter, or any part of one that has a verdict of its own.
-#[derive(Clone, Copy)]
-enum Piece<'f> {
-    Filter(&'f Filter),
-    Json(&'f Predicate),
-    Expression(&'f Part),
-}
-
-impl<'f> Piece<'f> {
-    /// The pieces that all have to hold for a filter to.
-    fn conjuncts(filter: &'f Filter) -> Vec<Self> {
-        let pieces = filter.parts.iter().flat_map(|part| match part {
-            Part::Json(Predicate::All(parts)) => parts.iter().map(Self::Json).collect(),
-            Part::Json(other) => vec![Self::Json(other)],
-            expression => vec![Self::Expression(expression)],
-        });
-        pieces.collect()
-    }
-
-    /// Why none of its own pieces decided.
-    fn undivided(self) -> &'static str {
-        match self {
-            Self::Filter(filter) if Self::conjuncts(filter).is_empty() => "tests nothing",
-            Self::Json(Predicate::All(parts)) if parts.is_empty() => "tests nothing",
-            Self::Json(Predicate::Any(parts)) if parts.is_empty() => {
-                "has an empty list of alternatives"
-            }
-            _ => "takes too much work to say which condition decided",
-        }
-    }
-
-    fn verdict(self, reader: &mut Reader) -> Verdict {
-        let meter = reader.content.meter();
-        match self {
-            Self::Filter(filter) => filter.judge(reader).verdict(),
-            Self::Json(predicate) => predicate.holds(reader, meter),
-            Self::Expression(part) => part.judge(reader).verdict(),
-        }
-    }
-}
-
 /// The piece of a filter that decided its verdict.
 pub(super) struct Decider<'f> {
     filter: &'f Filter,
@@ -100,7 +50,13 @@ pub(super) struct Decider<'f> {
 }
 
 impl<'f> Decider<'f> {
-    pub fn find(filter: &'f Filter, verdict: Verdict, reader: &mut Reader) -> Self {
+    /// Adds to `trials` the single tests that it tries on the way.
+    pub fn find(
+        filter: &'f Filter,
+        verdict: Verdict,
+        reader: &mut Reader,
+        trials: &mut Vec<Trial>,
+    ) -> Self {
         let top = Self {
             filter,
             part: Piece::Filter(filter),
@@ -110,60 +66,73 @@ impl<'f> Decider<'f> {
         };
         // One allowance for the whole descent, so that explaining is bounded as routing is.
         reader.content.meter().start_binding();
-        top.descend(reader)
+        top.descend(reader, trials)
     }
 
-    fn descend(self, reader: &mut Reader) -> Self {
-        let parts = match self.part {
-            Piece::Filter(filter) => Piece::conjuncts(filter),
-            Piece::Json(Predicate::All(parts) | Predicate::Any(parts)) => {
-                parts.iter().map(Piece::Json).collect()
-            }
-            Piece::Json(Predicate::Not(part)) => {
+    fn descend(self, reader: &mut Reader, trials: &mut Vec<Trial>) -> Self {
+        let (parts, is_any) = match self.part.divide(reader.content.meter()) {
+            Division::All(parts) => (parts, false),
+            Division::Any(parts) => (parts, true),
+            Division::Not(part) => {
                 let verdict = self.verdict.map(|holds| !holds);
-                return Self { part: Piece::Json(part), verdict, negated: !self.negated, ..self }
-                    .descend(reader);
+                return Self { part, verdict, negated: !self.negated, ..self }
+                    .descend(reader, trials);
             }
-            _ => return Self { distance: Distance { failed: 1, ..self.distance }, ..self },
+            Division::None => {
+                return Self { distance: Distance { failed: 1, ..self.distance }, ..self };
+            }
         };
-        if let (Piece::Filter(_), &[part]) = (self.part, &parts[..]) {
-            return Self { part, ..self }.descend(reader);
-        }
         let mut agreeing = Vec::new();
         for &part in &parts {
-            if part.verdict(reader) == self.verdict {
-                agreeing.push(Self { part, ..self }.descend(reader));
+            let verdict = if parts.len() == 1 { self.verdict } else { part.verdict(reader) };
+            trials.extend(part.topic().map(|topic| (topic, verdict == Ok(!self.negated))));
+            if verdict == self.verdict {
+                agreeing.push(Self { part, ..self }.descend(reader, trials));
             }
         }
         // Where one part was enough for the verdict, all such parts would have to change.
-        if self.verdict == Ok(matches!(self.part, Piece::Json(Predicate::Any(_)))) {
+        if self.verdict == Ok(is_any) && parts.len() > 1 {
             let failed = agreeing.iter().map(|part| part.distance.failed).sum();
-            let distance =
-                Distance { failed, passed: std::cmp::Reverse(parts.len() - agreeing.len()) };
+            let distance = Distance { failed, passed: Reverse(parts.len() - agreeing.len()) };
             return Self { distance, ..agreeing.into_iter().next().unwrap_or(self) };
         }
         agreeing.into_iter().min_by_key(|part| part.distance).unwrap_or(self)
     }
 
-    pub fn describe(&self, content: &mut Content<'_>, unreadable: Option<&Unreadable>) -> Reason {
+    /// The hint of a warning about the deciding condition comes before any guess.
+    pub fn describe(
+        &self,
+        content: &mut Content<'_>,
+        unreadable: Option<&Unreadable>,
+        warnings: &[Warning],
+    ) -> Reason {
         content.meter().start_binding();
         let (condition, found) = match self.part {
-            Piece::Json(Predicate::Condition(condition)) => {
-                (written(condition, self.filter), self.found(condition, content))
+            Piece::Predicate(Predicate::Condition(condition)) => {
+                let is_about_it = |warning: &&Warning| {
+                    warning.argument == language_of(condition).argument()
+                        && warning.span.contains(&(condition.offset as usize))
+                };
+                let warned = warnings.iter().find(is_about_it).map(|warning| warning.hint.clone());
+                let found =
+                    self.found(condition, content).map(|(detail, hint)| (detail, warned.or(hint)));
+                (written(condition, self.filter), found)
             }
-            Piece::Expression(Part::Jmespath(query)) => {
-                let language =
-                    if query.reads_body() { Language::Jmespath } else { Language::JmespathKey };
-                (
-                    clip(self.filter.text(language)),
-                    query.search(content, |result| Ok((format!("gave {}", show(result)), None))),
-                )
+            Piece::Term(term, root, text) => {
+                (clip(text), outcome(term, root, content).map(|detail| (detail, None)))
             }
-            Piece::Expression(Part::Cel(program)) => (
-                clip(self.filter.text(Language::Cel)),
-                program.holds(content).map(|holds| (format!("gave {holds}"), None)),
-            ),
-            whole => (clip(self.filter.text(Language::Json)), Ok((whole.undivided().into(), None))),
+            Piece::Joints(_) => {
+                let detail = "each list is met, but not all of a nested pattern's in one object";
+                (clip(self.filter.text(Language::Eventbridge)), Ok((detail.into(), None)))
+            }
+            whole => {
+                let detail = match whole.divide(content.meter()) {
+                    Division::All(parts) if parts.is_empty() => "tests nothing",
+                    Division::Any(parts) if parts.is_empty() => "has an empty list of alternatives",
+                    _ => "takes too much work to say which condition decided",
+                };
+                (clip(self.filter.text(Language::Json)), Ok((detail.into(), None)))
+            }
         };
         let (detail, hint) = match self.verdict.map_err(ExpressionError::from).and(found) {
             Ok(found) => found,
@@ -193,6 +162,12 @@ impl<'f> Decider<'f> {
             (_, [only]) => format!("found {}", show(*only)),
             (_, [first, rest @ ..]) => format!("found {} and {} more", show(*first), rest.len()),
         };
+        if let Test::Bucket(test) = &condition.test {
+            return Ok((
+                format!("{detail}, which is in bucket {}", test.0.bucket(&field, content.meter())?),
+                None,
+            ));
+        }
         if let Some(cause) = hints::bad_time(condition, &field) {
             return Ok((detail, Some(format!("that is {cause}"))));
         }
@@ -203,13 +178,29 @@ impl<'f> Decider<'f> {
             detail += &format!(", not {}", wanted.with_article());
         }
         let root = *content.root(condition.path.root)?;
-        let hint = hints::for_miss(condition, &field, root, content.lookup());
-        Ok((
-            detail,
-            self.filter
-                .predicate()
-                .and_then(|all| lint::rival_equalities(all, Some(condition)))
-                .or(hint),
-        ))
+        Ok((detail, hints::for_miss(condition, &field, root, content.lookup())))
+    }
+}
+
+/// What the fields in a comparison hold, or else what the term gives.
+fn outcome(
+    term: &dyn Term,
+    root: Root,
+    content: &mut Content<'_>,
+) -> Result<String, ExpressionError> {
+    let mut shown = |term: &dyn Term| {
+        let mut text = String::new();
+        term.with_value(root, content, &mut |value| text = show(value)).map(|()| text)
+    };
+    let (result, mut structure) = (shown(term)?, term.structure());
+    while let Structure::Not(inner) = structure {
+        structure = inner.structure();
+    }
+    match structure {
+        Structure::Test(operands) if !operands.is_empty() => {
+            let found: Vec<_> = operands.into_iter().map(shown).collect::<Result<_, _>>()?;
+            Ok(format!("gave {result}; found {}", found.join(" and ")))
+        }
+        _ => Ok(format!("gave {result}")),
     }
 }

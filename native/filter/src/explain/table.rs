@@ -38,11 +38,14 @@ impl fmt::Display for Explanation {
             rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST)
         };
         let (first, second, third) = (width(0), width(1), width(2));
-        for [destination, verdict, condition, detail] in &rows {
+        for ([destination, verdict, condition, detail], row) in rows.iter().zip(&self.bindings) {
             writeln!(
                 f,
                 "{destination:first$}   {verdict:second$}   {condition:third$}   {detail}"
             )?;
+            for warning in &row.warnings {
+                writeln!(f, "  warning: {}", printable(&warning.to_string()))?;
+            }
         }
         let total = rows.len() + self.omitted;
         write!(

@@ -9,7 +9,7 @@ use crate::value::Value;
 
 /// A condition as its author wrote it: `total: {"$gt": 100}`.
 pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
-    let text = &filter.text(Language::Json)[condition.offset as usize..];
+    let text = &filter.text(language_of(condition))[condition.offset as usize..];
     let first = value_at(text, 0);
     let test = match text[first.len()..].trim_start().strip_prefix(':') {
         Some(operand) => format!("{{{first}: {}}}", clip(value_at(operand.trim_start(), 0))),
@@ -19,6 +19,10 @@ pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
         (Root::Body, []) => test,
         _ => format!("{}: {test}", clip(&condition.path.to_string())),
     }
+}
+
+pub(super) fn language_of(condition: &Condition) -> Language {
+    if condition.path.is_flat { Language::Eventbridge } else { Language::Json }
 }
 
 pub(super) fn clip(text: &str) -> String {

@@ -61,7 +61,14 @@ impl Compiled {
             visit(key.probe.path.share());
         }
         for part in &self.parts {
-            let Part::Json(predicate) = part else { continue };
+            let predicate = match part {
+                Part::Json(predicate) => predicate,
+                Part::Eventbridge(pattern) => {
+                    pattern.each_nested_path(&mut |path| visit(path.share()));
+                    &pattern.predicate
+                }
+                Part::Jmespath(_) | Part::Cel(_) => continue,
+            };
             predicate.walk(&mut |inner| {
                 if let Predicate::Condition(condition) = inner {
                     visit(condition.path.share());

@@ -9,9 +9,9 @@ pub(crate) use part::{Judgement, Part};
 
 use crate::interner::Interned;
 use crate::languages::Language;
+use crate::languages::predicate::digest;
 use crate::languages::predicate::eval::Reader;
 use crate::languages::predicate::lookups::Lookups;
-use crate::languages::predicate::{Predicate, digest};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
 use crate::message::content::{Content, with_content, with_parts};
@@ -68,11 +68,9 @@ impl Filter {
         Compiled::of(source).map(|compiled| Self { parts: compiled.parts.clone(), compiled })
     }
 
-    /// The part that is a JSON filter, if there is one.
-    pub(crate) fn predicate(&self) -> Option<&Predicate> {
-        self.parts
-            .iter()
-            .find_map(|part| if let Part::Json(json) = part { Some(json) } else { None })
+    /// The length of all its texts.
+    pub fn text_bytes(&self) -> usize {
+        self.compiled.source.iter().map(|(_, text)| text.len()).sum()
     }
 
     pub(crate) fn text(&self, language: Language) -> &str {

@@ -1,6 +1,8 @@
 //! The parts of a filter, and what judging one gives.
 
+use crate::languages::eventbridge::Pattern;
 use crate::languages::expression::ExpressionError;
+use crate::languages::json::text::Json;
 use crate::languages::pattern::Regexes;
 use crate::languages::predicate::Predicate;
 use crate::languages::predicate::eval::Reader;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub(crate) enum Part {
     Json(Predicate),
+    Eventbridge(Arc<Pattern>),
     Jmespath(Arc<jmespath::Query>),
     Cel(Arc<cel::Program>),
 }
@@ -48,6 +51,16 @@ impl From<Verdict> for Judgement {
     }
 }
 
+impl From<Result<bool, ExpressionError>> for Judgement {
+    fn from(outcome: Result<bool, ExpressionError>) -> Self {
+        match outcome {
+            Ok(holds) => Verdict::Ok(holds).into(),
+            Err(ExpressionError::Stopped(stop)) => Self::Unknown(stop),
+            Err(_) => Self::Error,
+        }
+    }
+}
+
 impl Part {
     pub(super) fn compile(
         language: Language,
@@ -56,7 +69,15 @@ impl Part {
     ) -> Result<Self, Refusal> {
         let query = |root| jmespath::Query::compile(text, root).map(Arc::new).map(Self::Jmespath);
         let compiled = match language {
-            Language::Json => json::filter(text, regexes).map(Self::Json),
+            Language::Json => json::filter(text, regexes).map(Self::Json).map_err(|refusal| {
+                let hint = "for an EventBridge pattern, use the argument x-json-eventbridge".into();
+                if Json::parse(text).is_ok_and(|json| Pattern::resembles(&json)) {
+                    Refusal { hint, ..refusal }
+                } else {
+                    refusal
+                }
+            }),
+            Language::Eventbridge => Pattern::compile(text).map(Arc::new).map(Self::Eventbridge),
             Language::Jmespath => query(Root::Body),
             Language::JmespathKey => query(Root::RoutingKey),
             Language::Cel => cel::Program::compile(text, regexes).map(Arc::new).map(Self::Cel),
@@ -67,21 +88,18 @@ impl Part {
     #[inline(always)] // Keeps values in registers.
     pub fn judge(&self, reader: &mut Reader) -> Judgement {
         let meter = reader.content.meter();
-        let outcome = match self {
-            Self::Json(predicate) => return predicate.holds(reader, meter).into(),
-            Self::Jmespath(query) => query.holds(reader.content),
-            Self::Cel(program) => program.holds(reader.content),
-        };
-        match outcome {
-            Ok(holds) => Ok(holds).into(),
-            Err(ExpressionError::Stopped(stop)) => Judgement::Unknown(stop),
-            Err(_) => Judgement::Error,
+        match self {
+            Self::Json(predicate) => predicate.holds(reader, meter).into(),
+            Self::Eventbridge(pattern) => pattern.holds(reader).into(),
+            Self::Jmespath(query) => query.holds(reader.content).into(),
+            Self::Cel(program) => program.holds(reader.content).into(),
         }
     }
 
     pub(super) fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
         match self {
             Self::Json(predicate) => predicate.each_read(visit),
+            Self::Eventbridge(pattern) => pattern.predicate.each_read(visit),
             Self::Jmespath(query) => query.each_read(visit),
             Self::Cel(_) => {}
         }
@@ -90,6 +108,7 @@ impl Part {
     pub(super) fn heap_bytes(&self) -> usize {
         match self {
             Self::Json(predicate) => predicate.heap_bytes(),
+            Self::Eventbridge(pattern) => pattern.bytes(),
             Self::Jmespath(query) => query.bytes(),
             Self::Cel(program) => program.bytes(),
         }
@@ -99,6 +118,7 @@ impl Part {
     pub(super) fn implies(&self) -> Predicate {
         match self {
             Self::Json(predicate) => predicate.clone(),
+            Self::Eventbridge(pattern) => pattern.predicate.clone(),
             Self::Jmespath(query) => query.implies(),
             Self::Cel(program) => program.implies(),
         }

@@ -13,6 +13,7 @@ pub const ARGUMENT_PREFIX: &str = "x-json-";
 const CUSTOM: &str = "x-json-custom";
 pub(crate) const FAULTS: &str = "x-json-faults";
 const LABELS: &str = "x-json-labels";
+pub(crate) const PRIORITY: &str = "x-json-priority";
 const AUDIENCES: &str = "x-json-audiences";
 
 /// A filter that the host has to run, for messages that pass the rest of the binding.
@@ -35,11 +36,13 @@ pub struct Subscription {
     pub custom: Option<Custom>,
     /// What audiences see of the subscriber.
     pub labels: Option<Literal>,
+    /// Of the matching bindings that have one, only those with the highest get the message.
+    pub priority: Option<i64>,
 }
 
 impl From<Filter> for Subscription {
     fn from(filter: Filter) -> Self {
-        Self { filter, faults: false, custom: None, labels: None }
+        Self { filter, faults: false, custom: None, labels: None, priority: None }
     }
 }
 
@@ -49,18 +52,20 @@ impl Subscription {
     /// # Errors
     /// If there is no filter, or an argument is unknown or wrong.
     pub fn compile(arguments: &[(&str, Value<'_>)], audiences: bool) -> Result<Self, Refusal> {
-        let (mut source, mut faults, mut custom, mut labels) = (Source::new(), false, None, None);
+        let (mut source, mut faults) = (Source::new(), false);
+        let (mut custom, mut labels, mut priority) = (None, None, None);
         for (name, value) in own_arguments(arguments)? {
             let mut read = || {
                 match (name, Language::ALL.into_iter().find(|language| language.argument() == name))
                 {
-                    (_, Some(Language::Json)) => {
-                        source.push((Language::Json, json_argument(value)?.into()))
+                    (_, Some(language @ (Language::Json | Language::Eventbridge))) => {
+                        source.push((language, json_argument(value)?.into()))
                     }
                     (_, Some(language)) => source.push((language, expression(value)?.into())),
                     (FAULTS, _) if flag(value)? => faults = true,
                     (FAULTS, _) => return Err(Refusal::new("it can only be true", "leave it out")),
                     (CUSTOM, _) => custom = Some(read_custom(&json_argument(value)?)?),
+                    (PRIORITY, _) => priority = Some(read_priority(value)?),
                     (LABELS, _) if audiences => labels = Some(read_labels(&json_argument(value)?)?),
                     (LABELS, _) => {
                         let hint = format!("declare the exchange with {AUDIENCES}: true");
@@ -76,8 +81,17 @@ impl Subscription {
             let hint = "add x-json-filters; its value [] takes every message";
             return Err(Refusal::new("a binding to a json exchange needs a filter", hint));
         }
+        if priority.is_some() && (faults || custom.is_some()) {
+            // Both are decided after the others have been ranked.
+            let cause = format!("it cannot stand beside {}", if faults { FAULTS } else { CUSTOM });
+            return Err(Refusal::new(
+                cause,
+                "leave it out; the binding then takes no part in the ranking",
+            )
+            .of(PRIORITY));
+        }
         let filter = Filter::all_of(source).map_err(|refusal| located(refusal, arguments))?;
-        Ok(Self { filter, faults, custom, labels })
+        Ok(Self { filter, faults, custom, labels, priority })
     }
 
     /// Whether the binding takes every message that could not be judged.
@@ -123,8 +137,10 @@ fn unknown_binding_argument(name: &str) -> Refusal {
     let hint = if name.starts_with("x-json-audience") {
         "the exchange takes x-json-audiences, and a message the header x-json-audience".into()
     } else {
-        let known =
-            Language::ALL.map(Language::argument).into_iter().chain([CUSTOM, FAULTS, LABELS]);
+        let known = Language::ALL
+            .map(Language::argument)
+            .into_iter()
+            .chain([CUSTOM, FAULTS, LABELS, PRIORITY]);
         let nearest =
             known.min_by_key(|known| strsim::osa_distance(&excerpt(name).to_lowercase(), known));
         format!("did you mean {}?", nearest.unwrap_or_default())
@@ -139,6 +155,16 @@ fn flag(value: Value<'_>) -> Result<bool, Refusal> {
         Value::Bool(false) | Value::String("false") => Ok(false),
         _ => Err(Refusal::new("expected a boolean", "write true")),
     }
+}
+
+fn read_priority(value: Value<'_>) -> Result<i64, Refusal> {
+    let priority = match value {
+        Value::String(digits) => digits.parse().ok(),
+        _ => value.as_number().and_then(|number| number.exact_integer()?.try_into().ok()),
+    };
+    priority.ok_or_else(|| {
+        Refusal::new("expected an integer of 64 bits", "write one such as 10; the highest wins")
+    })
 }
 
 fn expression(value: Value<'_>) -> Result<&str, Refusal> {

@@ -161,7 +161,7 @@ impl<E: Indexed> Node<E> {
         let (path, before) = (&key.probe.path, self.bytes_towards(key));
         self.branches.update(path.root, Arc::default, |branches| {
             let branches = Arc::make_mut(branches);
-            branches.update(signature::of_path(path), SmallMap::default, |probes| {
+            branches.update(signature::of_probe(&key.probe), SmallMap::default, |probes| {
                 let new =
                     || Branch { by_hash: Default::default(), by_interval: Intervals::default() };
                 probes.update(key.probe.clone(), new, |branch| {
@@ -177,8 +177,7 @@ impl<E: Indexed> Node<E> {
     /// The memory of all that changing the child under `key` can change.
     fn bytes_towards(&self, key: &Key) -> usize {
         let branches = self.branches.get(&key.probe.path.root);
-        let probes =
-            branches.and_then(|branches| branches.get(&signature::of_path(&key.probe.path)));
+        let probes = branches.and_then(|branches| branches.get(&signature::of_probe(&key.probe)));
         let branch = probes.and_then(|probes| probes.get(&key.probe));
         let child = branch.and_then(|branch| match &key.wanted {
             Wanted::Hash(hash) => branch.by_hash.get(*hash),

@@ -8,7 +8,7 @@ use crate::maps::{Sieve, SmallMap};
 use crate::message::content::Content;
 use crate::message::path::{Field, Root};
 use crate::meter::{Stop, price};
-use crate::value::Value;
+use crate::value::{Value, hash};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -48,7 +48,7 @@ struct Search<'s, 'i, 'm, E> {
     /// The ids of the entries that were tried on an unreadable body.
     tried: Option<HashSet<u64>>,
     readouts: Option<HashMap<Id<Probe>, Rc<Readout>>>,
-    signatures: Vec<(Root, Rc<[u64]>)>,
+    signatures: Vec<(Root, Option<Rc<[u64]>>)>,
 }
 
 impl<E: Indexed> Index<E> {
@@ -172,10 +172,12 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
             return Ok(None);
         }
         if self.signatures.iter().all(|known| known.0 != root) {
-            self.signatures
-                .push((root, signature::of_document(document, self.content.meter())?.into()));
+            self.signatures.push((
+                root,
+                signature::of_document(document, self.content.meter())?.map(Rc::from),
+            ));
         }
-        Ok(self.signatures.iter().find(|known| known.0 == root).map(|known| known.1.clone()))
+        Ok(self.signatures.iter().find(|known| known.0 == root).and_then(|known| known.1.clone()))
     }
 
     fn branch(&mut self, probe: &'i Interned<Probe>, branch: &'i Branch<E>) -> Result<(), Stop> {
@@ -186,6 +188,10 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
         }
         // Nearly always a field is one scalar, or is missing, and needs no readout.
         match self.content.field(&probe.path)?.0 {
+            field if let Some(hashing) = probe.hashing() => {
+                let child = branch.by_hash.get(hash(hashing.bucket(field, meter)?));
+                child.map_or(Ok(()), |child| self.enter(child))
+            }
             Field::Missing => Ok(()),
             field if probe.reading.is_window() => {
                 let is_short =

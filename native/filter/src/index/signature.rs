@@ -2,8 +2,9 @@
 //! has. A signature is a hash of a path that ignores positions and how dots are grouped into
 //! keys, so a path can only reach something in a document that has its signature.
 
+use crate::languages::predicate::probe::Probe;
 use crate::limits;
-use crate::message::path::{Path, is_digits};
+use crate::message::path::is_digits;
 use crate::meter::{Meter, Stop, price};
 use crate::value::{Object, Value, hash};
 
@@ -13,8 +14,10 @@ fn extend(signature: u64, key: &str) -> u64 {
         .fold(signature, |signature, part| hash((signature, part)))
 }
 
-pub(super) fn of_path(path: &Path) -> u64 {
-    path.keys.iter().fold(0, |signature, key| extend(signature, &key.name))
+/// One that reads a missing field too has the signature that all documents have.
+pub(super) fn of_probe(probe: &Probe) -> u64 {
+    let keys = if probe.hashing().is_some() { &[][..] } else { &probe.path.keys };
+    keys.iter().fold(0, |signature, key| extend(signature, &key.name))
 }
 
 /// Roughly how many signatures a document has, without looking into it.
@@ -23,14 +26,16 @@ pub(super) fn estimate(document: Value<'_>) -> usize {
     document.tape().map_or_else(members, |tape| tape.nodes() / 2)
 }
 
-/// Sorted and distinct.
-pub(super) fn of_document(document: Value<'_>, meter: &Meter) -> Result<Vec<u64>, Stop> {
+/// Sorted and distinct. Nothing for a document that is too deep, since a flat path goes through any number of arrays.
+pub(super) fn of_document(document: Value<'_>, meter: &Meter) -> Result<Option<Vec<u64>>, Stop> {
     let mut signatures = vec![0];
-    // Each key of a path may pass through an array and an object.
-    collect(document, 0, limits::PATH_KEYS * 2, meter, &mut signatures)?;
+    match collect(document, 0, limits::PATH_KEYS * 2, meter, &mut signatures) {
+        Err(Stop::TooDeep) => return Ok(None),
+        outcome => outcome?,
+    }
     signatures.sort_unstable();
     signatures.dedup();
-    Ok(signatures)
+    Ok(Some(signatures))
 }
 
 fn collect(
@@ -52,6 +57,7 @@ fn collect(
             all.push(signature);
             collect(member, signature, levels, meter, all)
         }),
+        (Value::Array(_) | Value::Object(_), None) => Err(Stop::TooDeep),
         _ => Ok(()),
     }
 }

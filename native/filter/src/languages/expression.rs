@@ -5,7 +5,8 @@ use crate::languages::predicate::{Choices, Order, Predicate, Test};
 use crate::languages::refusal::Refusal;
 use crate::languages::stack;
 use crate::limits;
-use crate::message::path::Path;
+use crate::message::content::Content;
+use crate::message::path::{Path, Root};
 use crate::meter::{Meter, Stop, price};
 use crate::value::{Array, Literal, Lookup, Object, Value};
 use bumpalo::Bump;
@@ -39,6 +40,33 @@ impl fmt::Display for ExpressionError {
 }
 
 pub(crate) type Computed<'a> = Result<Value<'a>, ExpressionError>;
+
+/// An expression or a part of one, in either language.
+pub(crate) trait Term {
+    fn structure(&self) -> Structure<'_>;
+
+    /// Gives `read` its value. JMESPath is applied to `root`.
+    fn with_value(
+        &self,
+        root: Root,
+        content: &mut Content<'_>,
+        read: &mut dyn FnMut(Value<'_>),
+    ) -> Result<(), ExpressionError>;
+
+    fn holds(&self, root: Root, content: &mut Content<'_>) -> Result<bool, ExpressionError>;
+}
+
+pub(crate) enum Structure<'t> {
+    /// `&&` or `||`, and the operands.
+    Run(&'static str, Vec<&'t dyn Term>),
+    Not(&'t dyn Term),
+    /// A comparison or a call, with the operands that are not literals.
+    Test(Vec<&'t dyn Term>),
+}
+
+pub(crate) fn terms<'t, T: Term + 't>(parts: impl IntoIterator<Item = &'t T>) -> Vec<&'t dyn Term> {
+    parts.into_iter().map(|part| part as &dyn Term).collect()
+}
 
 /// Checks the size of `text`, and runs `compile` where a deep one cannot overflow the stack.
 pub(crate) fn compile<T: Send>(

@@ -1,6 +1,7 @@
 //! The languages of filters: text to something that can be evaluated, and its evaluation.
 
 pub(crate) mod cel;
+pub(crate) mod eventbridge;
 pub(crate) mod expression;
 pub(crate) mod jmespath;
 pub(crate) mod json;
@@ -8,6 +9,7 @@ pub(crate) mod pattern;
 pub(crate) mod predicate;
 pub(crate) mod refusal;
 pub(crate) mod stack;
+pub(crate) mod tokens;
 
 /// The languages of filters, cheapest first, which is the order in which they are tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,18 +20,22 @@ pub enum Language {
     Cel,
     /// A JSON filter.
     Json,
+    /// A pattern of Amazon EventBridge.
+    Eventbridge,
     /// JMESPath on the body.
     Jmespath,
 }
 
 impl Language {
     /// All of them, in the order in which the manual has them.
-    pub const ALL: [Self; 4] = [Self::Json, Self::Jmespath, Self::JmespathKey, Self::Cel];
+    pub const ALL: [Self; 5] =
+        [Self::Json, Self::Eventbridge, Self::Jmespath, Self::JmespathKey, Self::Cel];
 
     /// The binding argument that holds a filter in this language.
     pub fn argument(self) -> &'static str {
         match self {
             Self::Json => "x-json-filters",
+            Self::Eventbridge => "x-json-eventbridge",
             Self::Jmespath => "x-json-jmespath",
             Self::JmespathKey => "x-json-jmespath-key",
             Self::Cel => "x-json-cel",

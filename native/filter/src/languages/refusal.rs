@@ -34,25 +34,32 @@ impl Refusal {
     /// The refusal in at most `limit` bytes of printable ASCII. The hint is the last to be cut.
     pub fn brief(&self, limit: usize) -> String {
         let hint = ascii(&self.hint, limit / 2);
-        let location = self.location(&ascii(&self.argument, 30), &ascii(&self.place, 30));
+        let location = location(&ascii(&self.argument, 30), &ascii(&self.place, 30), self.offset);
         let room = limit.saturating_sub(hint.len() + location.len() + "; ".len());
         format!("{location}{}; {hint}", ascii(&self.cause, room))
     }
+}
 
-    fn location(&self, argument: &str, place: &str) -> String {
-        match (place, self.offset) {
-            ("", None) if argument.is_empty() => String::new(),
-            ("", None) => format!("{argument}: "),
-            ("", Some(offset)) => format!("{argument} at byte {offset}: "),
-            (_, None) => format!("{argument} at {place}: "),
-            (_, Some(offset)) => format!("{argument} at {place} (byte {offset}): "),
-        }
+/// Where a mistake is, as the start of a sentence.
+pub(crate) fn location(argument: &str, place: &str, offset: Option<usize>) -> String {
+    match (place, offset) {
+        ("", None) if argument.is_empty() => String::new(),
+        ("", None) => format!("{argument}: "),
+        ("", Some(offset)) => format!("{argument} at byte {offset}: "),
+        (_, None) => format!("{argument} at {place}: "),
+        (_, Some(offset)) => format!("{argument} at {place} (byte {offset}): "),
     }
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}; {}", self.location(&self.argument, &self.place), self.cause, self.hint)
+        write!(
+            f,
+            "{}{}; {}",
+            location(&self.argument, &self.place, self.offset),
+            self.cause,
+            self.hint
+        )
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod body;
 pub(crate) mod content;
 pub(crate) mod demand;
+pub(crate) mod flat;
 mod lazy_body;
 pub(crate) mod path;
 

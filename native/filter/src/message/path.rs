@@ -1,6 +1,7 @@
 //! Where a field is, and how to get there.
 
 use super::demand::Extent;
+use super::flat;
 use crate::interner::{Intern, Interned, Interner};
 use crate::meter::{Stop, footprint, price};
 use crate::value::{Lookup, Value};
@@ -54,6 +55,8 @@ pub(crate) struct Path {
     pub keys: Box<[Segment]>,
     /// The dotted text, which is tried first as a single key.
     pub whole: Option<CompactString>,
+    /// Whether it is followed as [`flat`] says.
+    pub is_flat: bool,
 }
 
 impl Intern for Path {
@@ -107,6 +110,7 @@ impl Path {
             root,
             keys: keys.into_iter().map(|key| Segment::new(key.into())).collect(),
             whole: None,
+            is_flat: false,
         }
     }
 
@@ -124,7 +128,9 @@ impl Path {
 
     /// Names what [`Path::reach`] can look at in a body.
     pub fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
-        if self.root.is_body() {
+        if self.is_flat {
+            flat::each_read(&self.keys, visit);
+        } else if self.root.is_body() {
             visit(
                 &self.keys.iter().map(|key| key.name.as_str()).collect::<SmallVec<[_; 8]>>(),
                 Extent::Whole,
@@ -146,6 +152,9 @@ impl Path {
         lookup: &Lookup,
         field: &mut Field<'a>,
     ) -> Result<(), Stop> {
+        if self.is_flat {
+            return flat::reach_into(&self.keys, start, lookup, field);
+        }
         let (mut value, mut keys) = match (start, &self.whole, &*self.keys) {
             (Value::Object(object), Some(whole), [first, rest @ ..]) => {
                 match lookup.slots(*object, [whole, &first.name])? {
@@ -230,7 +239,10 @@ impl fmt::Display for Path {
             Root::RoutingKey => Some("$routingKey"),
             _ => None,
         };
-        let keys = self.keys.iter().map(|key| escape(&key.name));
+        let keys = self
+            .keys
+            .iter()
+            .map(|key| if self.is_flat { key.name.to_string() } else { escape(&key.name) });
         f.write_str(&root.map(String::from).into_iter().chain(keys).collect::<Vec<_>>().join("."))
     }
 }

@@ -84,6 +84,9 @@ pub const NODE: u64 = 20;
 /// Following a path into one object of an array.
 /// Measured: 0.9, in `a.b`.
 pub const DESCENT: u64 = 20;
+/// Keeping one value of a flat path, or entering or leaving an array on the way.
+/// Measured: 0.4.
+pub const FLATTEN: u64 = 20;
 /// Checking a header's name against one that is too deep.
 pub const DEEP_HEADER: u64 = 4;
 /// The division of `$mod`.
@@ -105,9 +108,19 @@ pub const fn cast(bytes: usize) -> u64 {
     60 + bytes as u64 * 5
 }
 
+/// Hashing text into one of so many buckets.
+/// Measured: 0.7.
+pub fn bucket(bytes: usize, buckets: u32) -> u64 {
+    40 + compare(bytes) + 8 * u64::from(buckets.ilog2())
+}
+
+/// Writing out a whole number that is too large for an integer.
+pub const LONG_DIGITS: u64 = 30_000;
+
 /// Decoding base64, and the bytes as text.
+/// Measured: 1.0.
 pub const fn base64(bytes: usize) -> u64 {
-    150 + bytes as u64 * 6
+    150 + bytes as u64 * 10
 }
 
 /// Parsing JSON that a string holds: twice [`parse_json`], as it may need repair.
@@ -327,14 +340,17 @@ pub const fn inflate(bytes: usize) -> u64 {
 }
 
 /// Starting a zstd frame.
+/// Measured: 0.1.
 pub const ZSTD_FRAME: u64 = 1000;
 
 /// A block of zstd that may give so many bytes. A dozen bytes can ask for all of that in tiny copies.
+/// Measured: 0.6, on those.
 pub const fn zstd_block(bytes: usize) -> u64 {
-    1000 + bytes as u64 * 6
+    1000 + bytes as u64 * 2
 }
 
 /// Decoding text from another charset than UTF-8.
+/// Measured: 0.2, with the parse.
 pub const fn decode(bytes: usize) -> u64 {
     bytes as u64 * 6
 }
@@ -354,5 +370,13 @@ pub const fn hash_members(count: usize) -> u64 {
 /// Keeping a field, once a message has many.
 /// Measured: 0.8, with `hash_members`.
 pub const KEEP_FIELD: u64 = 100;
+/// Compiling a mended filter, whose regexes may take longer than any slice.
+pub const RECOMPILE: u64 = 4_000_000;
+
+/// Looking for mistakes in a filter's text.
+pub const fn lint(bytes: usize) -> u64 {
+    bytes as u64 * 200
+}
+
 /// Reporting a binding, with what the caller will do for it.
 pub const RESULT: u64 = 400;

@@ -16,4 +16,5 @@ pub struct Binding<T> {
     /// If there is one, a match is only provisional: the caller has to run this too.
     pub custom: Option<Box<Custom>>,
     pub(crate) labels: Option<Box<Literal>>,
+    pub(crate) priority: Option<i64>,
 }

@@ -38,6 +38,11 @@ impl<T> Listed<T> {
         self.compiled.as_ref().map_or(Reads::Nothing, |entry| entry.filter.reads())
     }
 
+    /// Its filter, unless it is invalid.
+    pub fn filter(&self) -> Option<&Filter> {
+        self.compiled.as_ref().ok().map(|entry| &entry.filter)
+    }
+
     /// Why it is invalid, if it is.
     pub fn refusal(&self) -> Option<&Refusal> {
         self.compiled.as_ref().err().map(|refusal| &**refusal)
@@ -118,16 +123,23 @@ impl<T> Batch<'_, T> {
         subscription: Result<Subscription, Refusal>,
     ) {
         self.unbind(id);
-        let binding =
-            Binding { id, destination: destination.into(), payload, custom: None, labels: None };
+        let binding = Binding {
+            id,
+            destination: destination.into(),
+            payload,
+            custom: None,
+            labels: None,
+            priority: None,
+        };
         match subscription {
-            Ok(Subscription { filter, faults, custom, labels }) => {
+            Ok(Subscription { filter, faults, custom, labels, priority }) => {
                 self.join(
                     filter,
                     faults,
                     Binding {
                         custom: custom.map(Box::new),
                         labels: labels.map(Box::new),
+                        priority,
                         ..binding
                     },
                 );

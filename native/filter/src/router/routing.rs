@@ -42,6 +42,8 @@ pub struct Routing<'s, T> {
     pub troubled: Vec<(&'s Arc<Binding<T>>, Trouble)>,
     /// The bindings whose filter holds, but which the audience did not include.
     pub(crate) excluded: Vec<&'s Arc<Binding<T>>>,
+    /// The bindings that would match, were it not for one with a higher priority.
+    pub(crate) outranked: Vec<&'s Arc<Binding<T>>>,
     /// Whether the router has a binding that does not compile.
     has_invalid: bool,
     /// Whether the body was needed, and could not be read.
@@ -68,6 +70,7 @@ impl<'s, T> Routing<'s, T> {
             standby: SmallVec::new(),
             troubled: Vec::new(),
             excluded: Vec::new(),
+            outranked: Vec::new(),
             has_invalid,
             unreadable: false,
             bad_audience: None,
@@ -96,6 +99,18 @@ impl<'s, T> Routing<'s, T> {
     pub fn costliest(&self) -> Option<(&'s Arc<Binding<T>>, u64)> {
         let (entry, units) = self.costs.iter().max_by_key(|(_, units)| *units)?;
         entry.bindings.try_for_each(|_, binding| Err((binding, *units))).err()
+    }
+
+    /// Of the matches that have a priority, leaves those with the highest.
+    pub(super) fn rank(&mut self) {
+        let Some(highest) = self.matched.iter().filter_map(|binding| binding.priority).max() else {
+            return;
+        };
+        self.matched.retain(|binding| {
+            let is_outranked = binding.priority.is_some_and(|priority| priority < highest);
+            self.outranked.extend(is_outranked.then_some(*binding));
+            !is_outranked
+        });
     }
 
     /// Adds what the filters of `index` make of the message.

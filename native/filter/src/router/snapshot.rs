@@ -106,6 +106,7 @@ impl<T> Snapshot<T> {
     ) -> Result<Routing<'_, T>, Pause> {
         let mut routing = Routing::new(self.census.invalid > 0);
         routing.judge(&self.filters, content, audience)?;
+        routing.rank();
         if !self.fault_filters.is_empty() {
             routing.unreadable = unless_paused(content.body())?.is_err();
             let has_custom = routing.matched.iter().any(|binding| binding.custom.is_some());

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use base64::prelude::*;
-use json_filter::{Literal, Number, Outcome, Publication, Question, Router};
+use json_filter::{Filter, Literal, Number, Outcome, Publication, Question, Router};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
@@ -95,31 +95,45 @@ fn examples() {
     assert!(cases.len() > 50 && wrong.is_empty(), "{wrong:#?}");
 }
 
+/// Filters, bodies, and for each filter the bodies that another implementation matched.
 #[derive(serde::Deserialize)]
-struct Mongodb {
-    filters: Vec<Box<RawValue>>,
+pub struct Table {
+    pub filters: Vec<Box<RawValue>>,
     bodies: Vec<Box<RawValue>>,
     matches: Vec<Vec<usize>>,
 }
 
+impl Table {
+    /// Checks the evaluator and the index, with and without the skim, and returns the number of pairs.
+    pub fn check(&self, compile: impl Fn(&str) -> Filter) -> usize {
+        let filters: Vec<_> = self.filters.iter().map(|text| compile(text.get())).collect();
+        let router = router_of(filters.clone());
+        for (position, body) in self.bodies.iter().enumerate() {
+            let message = Publication::new(body.get());
+            let routed = matched(&router, &message);
+            assert_eq!(
+                matched(&router, &Publication::new(&format!("{:400}", body.get()))),
+                routed,
+                "{body}"
+            );
+            for (id, filter) in filters.iter().enumerate() {
+                let (expected, text) = (self.matches[id].contains(&position), &self.filters[id]);
+                assert_eq!(filter.matches(&message), Ok(expected), "{text} on {body}");
+                assert_eq!(routed.contains(&(id as u64)), expected, "indexed: {text} on {body}");
+            }
+        }
+        filters.len() * self.bodies.len()
+    }
+}
+
 #[test]
 fn the_evaluator_and_the_index_give_mongodbs_answers() {
-    let table: Mongodb = serde_json::from_str(&case_file("mongodb.json")).unwrap();
-    let filters: Vec<_> = table.filters.iter().map(|text| filter(text.get())).collect();
-    let router = router_of(filters.clone());
-    assert_eq!(filters.len() * table.bodies.len(), 150_000);
-    for (position, body) in table.bodies.iter().enumerate() {
-        let message = Publication::new(body.get());
-        let routed = matched(&router, &message);
-        for (id, filter) in filters.iter().enumerate() {
-            let expected = table.matches[id].contains(&position);
-            assert_eq!(filter.matches(&message), Ok(expected), "{} on {body}", table.filters[id]);
-            assert_eq!(
-                routed.contains(&(id as u64)),
-                expected,
-                "indexed: {} on {body}",
-                table.filters[id]
-            );
-        }
-    }
+    let table: Table = serde_json::from_str(&case_file("mongodb.json")).unwrap();
+    assert_eq!(table.check(filter), 150_000);
+}
+
+#[test]
+fn the_evaluator_and_the_index_give_event_rulers_answers() {
+    let table: Table = serde_json::from_str(&case_file("eventbridge.json")).unwrap();
+    assert_eq!(table.check(pattern), 79_600);
 }

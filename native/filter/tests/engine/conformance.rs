@@ -1,6 +1,8 @@
 //! Outside suites, found through `SUITES`. `make conformance` runs these.
 
+use crate::cases::Table;
 use crate::skim::{Pair, embedded, of_embedded};
+use crate::support::pattern;
 use json_filter::{Filter, Language, Publication, diagnose, limits, search};
 use serde_json::Value as Json;
 use std::path::PathBuf;
@@ -107,4 +109,29 @@ fn jmespath_compliance() {
     }
     assert!(total == 892 && wrong.is_empty(), "{total} cases: {wrong:#?}");
     println!("JMESPath: {total} cases");
+}
+
+#[test]
+#[ignore = "needs SUITES"]
+fn eventbridge_patterns_that_people_wrote() {
+    let table: Table = serde_json::from_slice(&files("eventbridge")[0].1).unwrap();
+    assert!(table.check(pattern) > 20_000);
+    // As a JSON filter, each is refused or has a warning whose mended text gives the same answers.
+    table.check(|text| match Filter::compile(Language::Json, text) {
+        Ok(filter) => {
+            let warnings = filter.warnings();
+            assert!(warnings[0].message.contains("x-json-eventbridge"), "{warnings:?}");
+            let (argument, text) = warnings[0].mended.first_key_value().unwrap();
+            Filter::compile(
+                Language::ALL.into_iter().find(|one| one.argument() == *argument).unwrap(),
+                text,
+            )
+            .unwrap()
+        }
+        Err(refusal) => {
+            assert!(refusal.hint.contains("x-json-eventbridge"), "{text}: {refusal}");
+            pattern(text)
+        }
+    });
+    println!("EventBridge: {} patterns", table.filters.len());
 }

@@ -25,6 +25,7 @@ fn its_verdict_is_always_that_of_routing() {
                     match (twist, id) {
                         (0, _) => arguments["x-json-faults"] = true.into(),
                         (1, _) => arguments = json!({"x-json-faults": true}),
+                        (3..7, _) => arguments["x-json-priority"] = (twist / 2).into(),
                         (2, 0..3) => arguments = json!({"x-json-filters": "{"}),
                         _ => {}
                     }
@@ -93,17 +94,7 @@ fn it_names_the_condition_the_value_and_the_likely_mend() {
         (r#"{"$or":[{"a":1,"b":1},{"a":2,"c":1}]}"#, r#"{"a":2}"#, "c: 1 | found nothing"),
     ];
     for (text, body, expected) in cases {
-        let reason = router_of([filter(text)])
-            .explain(&Publication::new(body), &Question::default())
-            .bindings
-            .remove(0)
-            .reason;
-        let line = format!(
-            "{} | {} | {}",
-            reason.condition,
-            reason.detail,
-            reason.hint.unwrap_or_default()
-        );
+        let line = line(json!({"x-json-filters": text}), &Publication::new(body));
         assert!(line.contains(expected), "{line}");
     }
 }
@@ -123,22 +114,87 @@ fn among_many_it_shows_matches_then_the_nearest_and_says_what_it_cut() {
     assert_eq!((one.bindings.len(), one.bindings[0].id, one.omitted), (1, 17, 0));
 }
 
+fn line(arguments: serde_json::Value, message: &Publication) -> String {
+    let router = router_of([subscription(&arguments, false).unwrap()]);
+    let reason = router.explain(message, &Question::default()).bindings.remove(0).reason;
+    format!("{} | {} | {}", reason.condition, reason.detail, reason.hint.unwrap_or_default())
+}
+
 #[test]
-fn filters_that_can_hardly_match_get_a_warning() {
-    let doubtful = [
-        r#"{"a":[1,2]}"#,
-        r#"{"a":{"b":1}}"#,
-        r#"[{"a":1},{"a":2}]"#,
-        r#"{"$or":[]}"#,
-        r#"{"a":{"$in":[]}}"#,
-        r#"{"a":{"$gt":5,"$lt":1}}"#,
+fn it_names_the_part_of_an_expression_or_a_pattern_that_decided() {
+    let (fields, body) =
+        (literal(json!({"a": 1, "s": "x && y"})), r#"{"a":1,"s":"x && y","l":[{"k":1},{"n":2}]}"#);
+    let message = Publication { headers: Some(&fields), ..Publication::new(body) };
+    let cases = [
+        (
+            "jmespath",
+            "a == `1` && s == 'z' && l",
+            r#"s == 'z' | gave false; found the string "x && y""#,
+        ),
+        ("jmespath", "(s == 'x && y' && (a > `0` && gone)) && l", "gone | gave null"),
+        (
+            "jmespath",
+            "(a == `2` && s == 'z') || (a == `1` && l[?k == `2` || n == `3`])",
+            "l[?k == `2` || n == `3`] | gave an array of 0",
+        ),
+        ("jmespath", "gone || a == `1`", "a == `1` | gave true; found the number 1"),
+        ("jmespath", "l && !(gone || a < `5`)", "not a < `5` | gave true"),
+        ("jmespath", "a == `1` && abs(s) > `1`", "abs(s) > `1` | "),
+        ("jmespath", "l[0] | k && n", "l[0] | k && n | gave null"),
+        (
+            "cel",
+            "a == 1 // it's one\n && s.startsWith('y')",
+            r#"s.startsWith('y') | gave false; found the string "x && y""#,
+        ),
+        ("cel", "a == 1 && (gone == 1 || false)", r#"gone == 1 | "gone" is absent"#),
+        ("cel", "a == 1 && a > 5 ? true : a != 1", "a == 1 && a > 5 ? true : a != 1 | gave false"),
+        (
+            "eventbridge",
+            r#"{"a": [1], "l": {"k": [2, {"prefix": "x"}]}}"#,
+            r#"l.k: [2, {"prefix": "x"}] | found the number 1"#,
+        ),
+        (
+            "eventbridge",
+            r#"{"l": {"k": [1], "n": [2]}}"#,
+            r#"{"l": {"k": [1], "n": [2]}} | each list is met, but not all"#,
+        ),
+        (
+            "eventbridge",
+            r#"{"s": ["X && Y"]}"#,
+            r#"s: ["X && Y"] | found the string "x && y" | the letter case differs; try equals-ignore-case"#,
+        ),
+        (
+            "filters",
+            r#"{"a": {"$hash": {"buckets": 1000, "in": [0]}}}"#,
+            r#"a: {"$hash": {"buckets": 1000, "in": [0]}} | found the number 1, which is in bucket "#,
+        ),
     ];
-    for text in doubtful {
-        assert_eq!(filter(text).warnings().len(), 1, "{text}");
+    for (language, text, expected) in cases {
+        let line = line(json!({format!("x-json-{language}"): text}), &message);
+        assert!(line.starts_with(expected), "{line}");
     }
-    for text in
-        [r#"{"a":{"$all":[1,2]}}"#, r#"{"$or":[{"a":1},{"a":2}]}"#, r#"{"a":{"$gt":1,"$lt":5}}"#]
-    {
-        assert_eq!(filter(text).warnings(), [""; 0], "{text}");
+}
+
+#[test]
+fn it_lists_all_matches() {
+    let router = router_of((0..200).map(|n| filter(&json!({"n": {"$gte": n}}).to_string())));
+    let all = router.explain(&Publication::new(r#"{"n":119}"#), &Question::default());
+    assert_eq!((all.matched, all.bindings.len(), all.omitted), (120, 120, 80));
+}
+
+#[test]
+fn the_messages_own_tenant_comes_first_however_much_else_fails() {
+    let shapes: [fn(usize, &str, usize) -> serde_json::Value; 3] = [
+        |tenant, kind, least| json!({"x-json-filters": {"tenant": format!("t{tenant}"), "kind": kind, "total": {"$gt": least}}}),
+        |tenant, kind, least| json!({"x-json-jmespath": format!("kind == '{kind}' && total > `{least}` && tenant == 't{tenant}'")}),
+        |tenant, kind, least| json!({"x-json-eventbridge": {"tenant": [format!("t{tenant}")], "kind": [kind], "total": [{"numeric": [">", least]}]}}),
+    ];
+    for shape in shapes {
+        let router = router_of(
+            (0..2000).map(|n| subscription(&shape(n, &format!("k{}", n % 20), n), false).unwrap()),
+        );
+        let message = Publication::new(r#"{"tenant":"t1501","kind":"k0","total":1000}"#);
+        let rows = router.explain(&message, &Question::default()).bindings;
+        assert_eq!((rows[0].id, rows[1].id), (1501, 0));
     }
 }

@@ -133,20 +133,21 @@ fn comparisons(operand: Text) -> Text {
 fn operators(clause: Text) -> Text {
     let named = |names, operand| member(one_of(names), operand);
     let simple = prop_oneof![
-        4 => comparisons(number()),
-        2 => comparisons(word()),
-        3 => named(&["$in", "$all", "$nin"], list(prop_oneof![9 => scalar(), 1 => value()].boxed(), 3)),
-        3 => named(&["$startsWith", "$endsWith", "$contains", "$equalsIgnoreCase"], word()),
-        3 => one_of(&[
-            r#""$exists":true"#, r#""$exists":false"#, r#""$type":["string","array"]"#, r#""$size":2"#, r#""$mod":[2,1]"#,
-            r#""$regex":"^x""#, r#""$regex":"^xy|x$""#, r#""$regex":"(?i)^x""#, r#""$wildcard":"x*""#, r#""$wildcard":"a*long*y""#,
-            r#""$regex":"ng s|string y""#, r#""$regex":"(?i)A (LONG)+ .*X""#, r#""$regex":"^a l.*(str|10)ing""#, r#""$contains":"long string x""#, r#""$contains":"2026""#,
-            r#""$wildcard":"xy""#, r#""$cidr":"10.0.0.0/8""#, r#""$cidr":"10.1.0.0/16""#, r#""$cidr":"2001:db8::/32""#,
-        ]),
-        1 => named(&["$asNumber"], object(comparisons(number()), 1, 2)),
-        1 => named(&["$asTime"], object(comparisons(time()), 1, 2)),
-        3 => named(&["$elemMatch", "$asJson"], clause),
-    ];
+            4 => comparisons(number()),
+            2 => comparisons(word()),
+            3 => named(&["$in", "$all", "$nin"], list(prop_oneof![9 => scalar(), 1 => value()].boxed(), 3)),
+            3 => named(&["$startsWith", "$endsWith", "$contains", "$equalsIgnoreCase"], word()),
+            3 => one_of(&[
+                r#""$exists":true"#, r#""$exists":false"#, r#""$type":["string","array"]"#, r#""$size":2"#, r#""$mod":[2,1]"#,
+                r#""$regex":"^x""#, r#""$regex":"^xy|x$""#, r#""$regex":"(?i)^x""#, r#""$wildcard":"x*""#, r#""$wildcard":"a*long*y""#,
+                r#""$regex":"ng s|string y""#, r#""$regex":"(?i)A (LONG)+ .*X""#, r#""$regex":"^a l.*(str|10)ing""#, r#""$contains":"long string x""#, r#""$contains":"2026""#,
+                r#""$wildcard":"xy""#, r#""$cidr":"10.0.0.0/8""#, r#""$cidr":"10.1.0.0/16""#, r#""$cidr":"2001:db8::/32""#,
+            ]),
+            1 => named(&["$asNumber"], object(comparisons(number()), 1, 2)),
+            1 => named(&["$asTime"], object(comparisons(time()), 1, 2)),
+            2 => one_of(&[r#""$hash":{"buckets":2,"in":[0]}"#, r#""$hash":{"buckets":2,"in":[1]}"#, r#""$hash":{"buckets":5,"in":[0,3],"seed":1}"#]),
+    3 => named(&["$elemMatch", "$asJson"], clause),
+        ];
     let nested = simple.prop_recursive(2, 4, 2, move |inner| {
         named(&["$not", "$not", "$elemMatch", "$elemMatch", "$asBase64"], object(inner, 1, 2))
     });
@@ -178,6 +179,28 @@ pub fn json_filter() -> Text {
     let part = prop_oneof![12 => clause(), 3 => object(envelope.boxed(), 1, 1), 1 => twice].boxed();
     let either = list(part.clone(), 3).prop_map(|parts| format!(r#"{{"$or":{parts}}}"#));
     prop_oneof![6 => part.clone(), 2 => list(part, 2), 1 => either].boxed()
+}
+
+pub fn eventbridge() -> Text {
+    let of_text = member(one_of(&["prefix", "suffix", "equals-ignore-case"]), word());
+    let test = prop_oneof![
+        3 => of_text.clone(),
+        1 => member(one_of(&["anything-but"]), prop_oneof![word(), number(), object(of_text.boxed(), 1, 1)].boxed()),
+        2 => (one_of(&["<", "=", ">="]), number()).prop_map(|(sign, bound)| format!(r#""numeric":["{sign}",{bound}]"#)),
+        5 => one_of(&[
+            r#""exists":true"#, r#""exists":false"#, r#""exists":false"#, r#""numeric":[">",0,"<=",2]"#, r#""wildcard":"a*long*y""#,
+            r#""cidr":"10.0.0.0/8""#, r#""prefix":{"equals-ignore-case":"X"}"#,
+        ]),
+    ];
+    let item = prop_oneof![scalar(), object(test.boxed(), 1, 1)];
+    let tests = vec(item, 1..3).prop_map(|items| format!("[{}]", items.join(","))).boxed();
+    let pattern = object(member(key(), tests.clone()), 1, 2).prop_recursive(3, 6, 2, move |inner| {
+        let either = (inner.clone(), inner.clone()).prop_map(|(a, b)| format!(r#""$or":[{a},{b}]"#));
+        object(prop_oneof![2 => member(key(), tests.clone()), 3 => member(key(), inner), 1 => either].boxed(), 1, 2)
+    });
+    pattern
+        .prop_filter("refused", |text| Filter::compile(Language::Eventbridge, text).is_ok())
+        .boxed()
 }
 
 fn logic(leaf: Text) -> Text {
@@ -289,14 +312,15 @@ pub fn cel() -> Text {
 /// The arguments of a binding.
 pub fn arguments() -> impl Strategy<Value = Json> {
     prop_oneof![
-        10 => json_filter().prop_map(|text| json!({"x-json-filters": text})),
-        2 => jmespath().prop_map(|text| json!({"x-json-jmespath": text})),
-        1 => jmespath().prop_map(|text| json!({"x-json-jmespath-key": text})),
-        1 => one_of(&["a == b", "a != b", "to_string(a)"]).prop_map(|text| json!({"x-json-jmespath": text})),
-        1 => jmespath().prop_map(|text| json!({"x-json-jmespath": format!("a == b && {text}")})),
-        2 => cel().prop_map(|text| json!({"x-json-cel": text})),
-        1 => (json_filter(), cel()).prop_map(|(json, cel)| json!({"x-json-filters": json, "x-json-cel": cel})),
-    ]
+            10 => json_filter().prop_map(|text| json!({"x-json-filters": text})),
+            4 => eventbridge().prop_map(|text| json!({"x-json-eventbridge": text})),
+    2 => jmespath().prop_map(|text| json!({"x-json-jmespath": text})),
+            1 => jmespath().prop_map(|text| json!({"x-json-jmespath-key": text})),
+            1 => one_of(&["a == b", "a != b", "to_string(a)"]).prop_map(|text| json!({"x-json-jmespath": text})),
+            1 => jmespath().prop_map(|text| json!({"x-json-jmespath": format!("a == b && {text}")})),
+            2 => cel().prop_map(|text| json!({"x-json-cel": text})),
+            1 => (json_filter(), cel()).prop_map(|(json, cel)| json!({"x-json-filters": json, "x-json-cel": cel})),
+        ]
 }
 
 #[derive(Clone, Debug)]

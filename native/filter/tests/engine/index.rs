@@ -2,7 +2,7 @@
 
 use crate::generate::{arguments, sample};
 use crate::support::*;
-use json_filter::{Budget, Pause, Publication, Router, Stop};
+use json_filter::{Budget, Pause, Publication, Router, Stop, Subscription};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -58,6 +58,49 @@ fn after_any_changes_the_index_agrees_with_each_filter_alone_and_ends_empty() {
         Ok(())
     });
     assert!(limits_met.get() > 100, "the cases hardly reach a limit");
+}
+
+#[test]
+fn of_the_filters_that_hold_alone_the_highest_priority_and_those_without_one_match() {
+    let binding = (arguments(), proptest::option::weighted(0.7, -1..3i64), any::<bool>());
+    check(200, (vec(binding, 1..80), vec(sample(), 20)), |(bindings, samples)| {
+        let compile = |(arguments, priority, _): &(Json, _, _)| Subscription {
+            priority: *priority,
+            ..subscription(arguments, false).unwrap()
+        };
+        let mut bound: BTreeMap<u64, _> = (0..).zip(bindings.iter().map(compile)).collect();
+        let router = router_of(bound.values().cloned());
+        bound.retain(|id, _| {
+            bindings[*id as usize].2
+                || router.update(|batch| {
+                    batch.unbind(*id);
+                    false
+                })
+        });
+        for sample in &samples {
+            let mut holding = bound.clone();
+            holding.retain(|_, one| one.filter.matches(&sample.message()) == Ok(true));
+            let highest = holding.values().map(|one| one.priority).max().flatten();
+            holding.retain(|_, one| one.priority.is_none() || one.priority == highest);
+            prop_assert_eq!(
+                matched(&router, &sample.message()),
+                holding.into_keys().collect::<Vec<_>>()
+            );
+        }
+        bound.keys().for_each(|id| router.update(|batch| batch.unbind(*id)));
+        prop_assert!(router.snapshot().is_empty());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_flat_path_is_found_below_any_number_of_arrays() {
+    let router =
+        router_of((0..2000).map(|n| pattern(&json!({"a": {format!("k{n}"): [1]}}).to_string())));
+    for levels in [1, 70, 1000] {
+        let body = format!(r#"{{"a":{}}}"#, nest("[", r#"{"k7":1}"#, "]", levels));
+        assert_eq!(matched(&router, &Publication::new(&body)), [7], "{levels}");
+    }
 }
 
 #[test]

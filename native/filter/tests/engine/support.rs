@@ -27,6 +27,11 @@ pub fn filter(text: &str) -> Filter {
     Filter::compile(Language::Json, text).unwrap_or_else(|refusal| panic!("{text}: {refusal}"))
 }
 
+pub fn pattern(text: &str) -> Filter {
+    Filter::compile(Language::Eventbridge, text)
+        .unwrap_or_else(|refusal| panic!("{text}: {refusal}"))
+}
+
 /// Ids are positions.
 pub fn router_of<S: Into<Subscription>>(filters: impl IntoIterator<Item = S>) -> Router<()> {
     let router = Router::new(false);

@@ -1,12 +1,13 @@
 //! CEL on headers and properties. The `cel` crate parses; evaluation is here, because the
 //! crate's own cannot be stopped, copies its variables and compiles a regex at each match.
 
+mod body;
 mod compile;
 mod eval;
 mod functions;
 
 use crate::interner::Interned;
-use crate::languages::expression::{ExpressionError, Relation};
+use crate::languages::expression::{ExpressionError, Relation, Structure, Term, terms};
 use crate::languages::pattern::{Regex, Regexes};
 use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
@@ -48,13 +49,12 @@ impl Program {
         footprint::shared_block(size_of::<Self>()) + self.0.heap_bytes()
     }
 
+    pub fn term(&self) -> (&dyn Term, Root) {
+        (&self.0, Root::Headers)
+    }
+
     pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
-        let answer = self.0.eval(content, &Bump::new()).and_then(|result| match result {
-            Value::Bool(holds) => Ok(holds),
-            _ => Err(ExpressionError::Error("the result is not a boolean")),
-        });
-        content.meter().drop_built()?;
-        answer
+        self.0.holds(Root::Headers, content)
     }
 
     /// A JSON filter that holds whenever the expression does.
@@ -63,7 +63,52 @@ impl Program {
     }
 }
 
+impl Term for Expr {
+    fn structure(&self) -> Structure<'_> {
+        let operands = match self {
+            Self::And(parts) => return Structure::Run("&&", terms(parts)),
+            Self::Or(parts) => return Structure::Run("||", terms(parts)),
+            Self::Call(Function::Not, inner) => return Structure::Not(&inner[0]),
+            Self::Matches(text, _) => std::slice::from_ref(&**text),
+            Self::Call(_, arguments) if arguments.len() == 2 => arguments,
+            _ => &[],
+        };
+        Structure::Test(terms(
+            operands.iter().filter(|operand| !matches!(operand, Self::Literal(_))),
+        ))
+    }
+
+    fn with_value(
+        &self,
+        _: Root,
+        content: &mut Content<'_>,
+        read: &mut dyn FnMut(Value<'_>),
+    ) -> Result<(), ExpressionError> {
+        self.search(content, |value| {
+            read(value);
+            Ok(())
+        })
+    }
+
+    fn holds(&self, _: Root, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
+        self.search(content, |result| match result {
+            Value::Bool(holds) => Ok(holds),
+            _ => Err(ExpressionError::Error("the result is not a boolean")),
+        })
+    }
+}
+
 impl Expr {
+    fn search<R>(
+        &self,
+        content: &mut Content<'_>,
+        read: impl FnOnce(Value<'_>) -> Result<R, ExpressionError>,
+    ) -> Result<R, ExpressionError> {
+        let answer = self.eval(content, &Bump::new()).and_then(read);
+        content.meter().drop_built()?;
+        answer
+    }
+
     fn heap_bytes(&self) -> usize {
         let list = |parts: &[Self]| footprint::list(parts, Self::heap_bytes);
         match self {

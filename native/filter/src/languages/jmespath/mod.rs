@@ -6,7 +6,7 @@ mod eval;
 mod functions;
 mod reads;
 
-use crate::languages::expression::{Evaluation, ExpressionError, Relation};
+use crate::languages::expression::{Evaluation, ExpressionError, Relation, Structure, Term, terms};
 use crate::languages::predicate::{Order, Predicate};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
@@ -50,7 +50,59 @@ enum Expr {
     Call(Function, Box<[Expr]>),
 }
 
+impl Term for Expr {
+    fn structure(&self) -> Structure<'_> {
+        let operands = match self {
+            Self::And(parts) => return Structure::Run("&&", terms(parts)),
+            Self::Or(parts) => return Structure::Run("||", terms(parts)),
+            Self::Not(inner) => return Structure::Not(&**inner),
+            Self::Equals(sides) | Self::Compare(_, sides) => &sides[..],
+            Self::Call(
+                Function::StartsWith | Function::EndsWith | Function::Contains,
+                arguments,
+            ) => arguments,
+            _ => &[],
+        };
+        Structure::Test(terms(
+            operands.iter().filter(|operand| !matches!(operand, Self::Literal(_))),
+        ))
+    }
+
+    fn with_value(
+        &self,
+        root: Root,
+        content: &mut Content<'_>,
+        read: &mut dyn FnMut(Value<'_>),
+    ) -> Result<(), ExpressionError> {
+        self.search(root, content, |value| {
+            read(value);
+            Ok(())
+        })
+    }
+
+    fn holds(&self, root: Root, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
+        self.search(root, content, |result| Ok(eval::is_true(result)))
+    }
+}
+
 impl Expr {
+    fn search<R>(
+        &self,
+        root: Root,
+        content: &mut Content<'_>,
+        read: impl FnOnce(Value<'_>) -> Result<R, ExpressionError>,
+    ) -> Result<R, ExpressionError> {
+        let document = match *content.root(root)? {
+            Value::String("") if root == Root::RoutingKey => Value::Null,
+            document => document,
+        };
+        let answer = self
+            .eval(document, Evaluation { arena: &Bump::new(), lookup: content.lookup() })
+            .and_then(read);
+        content.meter().drop_built()?;
+        answer
+    }
+
     fn heap_bytes(&self) -> usize {
         let list = |parts: &[Self]| footprint::list(parts, Self::heap_bytes);
         match self {
@@ -87,36 +139,19 @@ impl Query {
         footprint::shared_block(size_of::<Self>()) + self.expr.heap_bytes()
     }
 
-    pub fn reads_body(&self) -> bool {
-        self.root == Root::Body
+    pub fn term(&self) -> (&dyn Term, Root) {
+        (&self.expr, self.root)
     }
 
     /// Names what it reads of the body.
     pub fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
-        if self.reads_body() {
+        if self.root.is_body() {
             self.expr.test(&[], visit);
         }
     }
 
     pub fn holds(&self, content: &mut Content<'_>) -> Result<bool, ExpressionError> {
-        self.search(content, |result| Ok(eval::is_true(result)))
-    }
-
-    pub fn search<R>(
-        &self,
-        content: &mut Content<'_>,
-        read: impl FnOnce(Value<'_>) -> Result<R, ExpressionError>,
-    ) -> Result<R, ExpressionError> {
-        let document = match *content.root(self.root)? {
-            Value::String("") if self.root == Root::RoutingKey => Value::Null,
-            document => document,
-        };
-        let answer = self
-            .expr
-            .eval(document, Evaluation { arena: &Bump::new(), lookup: content.lookup() })
-            .and_then(read);
-        content.meter().drop_built()?;
-        answer
+        self.expr.holds(self.root, content)
     }
 
     /// A JSON filter that holds whenever the query does.
@@ -180,7 +215,10 @@ pub fn search(query: &str, message: &dyn Message) -> Result<String, String> {
     let query = Query::compile(query, Root::Body).map_err(|refusal| refusal.to_string())?;
     let outcome = with_content(message, Budget::default(), |content| {
         let meter = content.meter();
-        match query.search(content, |result| Ok(result.to_json(Repeats::Drop, meter)?)) {
+        match query
+            .expr
+            .search(Root::Body, content, |result| Ok(result.to_json(Repeats::Drop, meter)?))
+        {
             Err(ExpressionError::Stopped(stop)) => Err(stop),
             outcome => Ok(outcome.map_err(|failure| failure.to_string())),
         }

@@ -5,7 +5,7 @@ use crate::limits;
 use crate::message::path::{Path, Root};
 use compact_str::CompactString;
 
-pub(super) fn parse(root: Root, text: &str) -> Result<Path, Refusal> {
+pub(crate) fn parse(root: Root, text: &str) -> Result<Path, Refusal> {
     let mut keys = Vec::new();
     let mut name = CompactString::default();
     let mut chars = text.chars();

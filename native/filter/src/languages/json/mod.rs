@@ -1,9 +1,9 @@
 //! JSON filter text to a predicate.
 
 mod clause;
-mod dotted;
-mod operand;
-mod operator;
+pub(crate) mod dotted;
+pub(crate) mod operand;
+pub(crate) mod operator;
 pub(crate) mod text;
 
 use crate::languages::pattern::Regexes;
@@ -63,7 +63,7 @@ pub(crate) fn read<T>(
 }
 
 /// Compiles each item. A plain loop, as iterator adapters would triple the stack per level.
-fn each<T, R>(
+pub(crate) fn each<T, R>(
     items: &[T],
     mut compile: impl FnMut(&T) -> Result<R, Refusal>,
 ) -> Result<Vec<R>, Refusal> {

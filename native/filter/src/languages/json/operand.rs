@@ -1,12 +1,15 @@
 //! The operands that have a form of their own.
 
+use super::each;
 use super::text::{Json, Member, Shape};
+use crate::languages::predicate::bucket::Hashing;
 use crate::languages::predicate::time::instant;
-use crate::languages::refusal::{Refusal, excerpt};
+use crate::languages::refusal::{Refusal, excerpt, suggest};
+use crate::limits;
 use crate::value::{Kind, Literal};
 use ipnet::{IpNet, Ipv4Net};
 
-pub(super) fn string(json: &Json) -> Result<&str, Refusal> {
+pub(crate) fn string(json: &Json) -> Result<&str, Refusal> {
     let hint = match json.kind() {
         Kind::Array => r#"for any of several, write {"$or": [{"field": ...}, {"field": ...}]}"#,
         _ => "put it in double quotes",
@@ -14,7 +17,7 @@ pub(super) fn string(json: &Json) -> Result<&str, Refusal> {
     json.as_str().ok_or_else(|| json.unexpected("a string", hint))
 }
 
-pub(super) fn boolean(json: &Json) -> Result<bool, Refusal> {
+pub(crate) fn boolean(json: &Json) -> Result<bool, Refusal> {
     match json.shape {
         Shape::Scalar(Literal::Bool(b)) => Ok(b),
         _ => Err(json.unexpected("a boolean", "write true or false")),
@@ -95,16 +98,21 @@ pub(super) fn time(json: &Json) -> Result<Literal, Refusal> {
 }
 
 pub(super) fn network(json: &Json) -> Result<IpNet, Refusal> {
-    let refuse = |cause: &str, hint: &str| Refusal::new(cause, hint).at(json.offset);
-    let network: IpNet = string(json)?
-        .parse()
-        .map_err(|_| refuse("not a network", "write it as 10.0.0.0/8 or 2001:db8::/32"))?;
-    if network != network.trunc() {
-        return Err(refuse(
+    match string(json)?.parse::<IpNet>() {
+        Ok(network) if network != network.trunc() => Err(Refusal::new(
             "the network has host bits",
-            &format!("did you mean {}?", network.trunc()),
-        ));
+            format!("did you mean {}?", network.trunc()),
+        )
+        .at(json.offset)),
+        _ => enclosing_network(json),
     }
+}
+
+/// The same without any host bits that it has.
+pub(crate) fn enclosing_network(json: &Json) -> Result<IpNet, Refusal> {
+    let refusal =
+        || Refusal::new("not a network", "write it as 10.0.0.0/8 or 2001:db8::/32").at(json.offset);
+    let network = string(json)?.parse::<IpNet>().map_err(|_| refusal())?.trunc();
     // Mapped addresses are read as IPv4, so a network of them has to be too.
     let mapped = match network {
         IpNet::V6(v6) => v6.addr().to_ipv4_mapped().zip(v6.prefix_len().checked_sub(96)),
@@ -113,4 +121,48 @@ pub(super) fn network(json: &Json) -> Result<IpNet, Refusal> {
     Ok(mapped
         .and_then(|(address, bits)| Ipv4Net::new(address, bits).ok())
         .map_or(network, IpNet::V4))
+}
+
+/// The operand of `$hash`: how to hash, and the buckets that pass.
+pub(super) fn hash(json: &Json) -> Result<(Hashing, Vec<Literal>), Refusal> {
+    const NAMES: [&str; 3] = ["buckets", "in", "seed"];
+    const FORM: &str = r#"write {"buckets": 8, "in": [3]}"#;
+    let mut given = [None; NAMES.len()];
+    for member in json.members().ok_or_else(|| json.unexpected("an object", FORM))? {
+        let name = excerpt(&member.name);
+        let refusal = match NAMES.iter().position(|known| *known == member.name) {
+            Some(position) if given[position].replace(&member.value).is_none() => continue,
+            Some(_) => Refusal::new(format!("{name} is repeated"), "give it once"),
+            None => Refusal::new(
+                format!("$hash has no member {name}"),
+                suggest(&member.name, NAMES, FORM),
+            ),
+        };
+        return Err(refusal.at(member.offset));
+    }
+    let [Some(buckets), Some(wanted), seed] = given else {
+        return Err(Refusal::new("$hash needs buckets and in", FORM).at(json.offset));
+    };
+    let whole = |json: &Json, what: &str, least: u64, most: u64| {
+        integer(json)
+            .and_then(|n| u64::try_from(n).ok())
+            .filter(|n| (least..=most).contains(n))
+            .ok_or_else(|| {
+                Refusal::new(
+                    format!("not {what}"),
+                    format!("write a whole number from {least} to {most}"),
+                )
+                .at(json.offset)
+            })
+    };
+    let buckets = whole(buckets, "a number of buckets", 1, limits::HASH_BUCKETS.into())?;
+    let seed = seed.map_or(Ok(0), |seed| whole(seed, "a seed", 0, u64::MAX))?;
+    let wanted = wanted.elements().filter(|list| !list.is_empty());
+    let wanted = wanted.ok_or_else(|| {
+        Refusal::new("in takes a list of one or more buckets", FORM).at(json.offset)
+    })?;
+    let wanted = each(wanted, |one| {
+        whole(one, "one of the buckets", 0, buckets - 1).map(|_| one.to_literal())
+    })?;
+    Ok((Hashing { buckets: buckets as u32, seed }, wanted))
 }

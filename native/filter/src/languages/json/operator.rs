@@ -12,7 +12,7 @@ use crate::message::path::{Path, Root};
 use crate::value::{Kind, Literal, fold};
 use std::sync::Arc;
 
-pub(super) const OPERATORS: [&str; 27] = [
+pub(crate) const OPERATORS: [&str; 28] = [
     "$eq",
     "$ne",
     "$gt",
@@ -35,6 +35,7 @@ pub(super) const OPERATORS: [&str; 27] = [
     "$equalsIgnoreCase",
     "$wildcard",
     "$cidr",
+    "$hash",
     "$elemMatch",
     "$asNumber",
     "$asTime",
@@ -49,7 +50,7 @@ const COMPARISONS: [&str; 9] = ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in
 
 /// Whether an object under a field holds operators and not a literal. `$type` is also a common
 /// key of bodies, so among plain keys it counts only when it names a type.
-pub(super) fn names_any(members: &[Member]) -> bool {
+pub(crate) fn names_any(members: &[Member]) -> bool {
     members.iter().any(|member| match member.name.as_str() {
         "$type" => members.len() == 1 || operand::kinds(&member.value).is_ok(),
         name => is_reserved(name),
@@ -57,7 +58,7 @@ pub(super) fn names_any(members: &[Member]) -> bool {
 }
 
 /// Whether the operand of `$elemMatch` holds operators and not a clause.
-fn names_only(members: &[Member]) -> bool {
+pub(crate) fn names_only(members: &[Member]) -> bool {
     let is_operator = |member: &Member| match member.name.as_str() {
         "$not" => member.value.members().is_some_and(names_only),
         name => OPERATORS.contains(&name),
@@ -255,13 +256,14 @@ impl Compiler<'_> {
             "$startsWith" => wildcard(operand::string(json)?, &[], ""),
             "$endsWith" => wildcard("", &[], operand::string(json)?),
             "$contains" => wildcard("", &[operand::string(json)?.into()], ""),
-            "$wildcard" => match Wildcard::split(operand::string(json)?)
-                .map_err(|r| r.at(json.offset))?
-                .as_slice()
-            {
-                [prefix, middle @ .., suffix] => wildcard(prefix, middle, suffix),
-                starless => Test::Equals(Literal::String(starless.concat().into())),
-            },
+            "$wildcard" => Test::wildcard(
+                &Wildcard::split(operand::string(json)?)
+                    .map_err(|refusal| refusal.at(json.offset))?,
+            ),
+            "$hash" => {
+                let (hashing, wanted) = operand::hash(json)?;
+                Test::Bucket(Arc::new((hashing, Choices::new(wanted))))
+            }
             "$equalsIgnoreCase" => {
                 let folded = Test::Equals(Literal::String(fold(operand::string(json)?)));
                 Test::Within(

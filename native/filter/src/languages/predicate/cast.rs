@@ -15,6 +15,8 @@ pub(crate) enum Cast {
     Elements,
     /// Each element that is an object or an array.
     Containers,
+    /// Each value that is neither of those.
+    Leaves,
     /// A number, or the one that a string spells.
     Number,
     /// A time, as its [`time::instant`].
@@ -89,6 +91,7 @@ impl Cast {
             return self.any_element(field, meter, |element| test(element, lookup));
         }
         any_candidate(field, spreads, meter, |candidate| match (self, candidate) {
+            (Self::Leaves, _) if candidate.is_scalar() => test(candidate, lookup),
             (Self::Number, Value::Number(_)) => test(candidate, lookup),
             (Self::Json, Value::String(text)) => Parser::with_embedded(text, meter, |tape| {
                 test(tape.value(), &Lookup::on(tape, meter))

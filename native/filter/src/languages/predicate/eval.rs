@@ -90,7 +90,7 @@ impl Test {
 
 impl Condition {
     #[inline(always)] // Keeps values in registers.
-    pub(super) fn holds(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
+    pub fn holds(&self, field: &Field<'_>, lookup: &Lookup) -> Verdict {
         let (meter, spreads) = (lookup.meter, self.path.spreads());
         let passes = match &self.test {
             Test::Equals(_) if self.test.passes_by_absence(field) => Ok(true),
@@ -116,6 +116,9 @@ impl Condition {
             Test::Size(size) => any_charged(meter, field.values(), |value| {
                 Ok(value.as_array().is_some_and(|array| array.len() as u64 == *size))
             }),
+            Test::Bucket(test) => {
+                test.1.contains(Value::count(test.0.bucket(field, meter)? as usize), meter)
+            }
             Test::Within(cast, inner) => cast.any(field, spreads, lookup, &mut |value, lookup| {
                 inner.holds(&mut Nested(value, lookup), meter)
             }),

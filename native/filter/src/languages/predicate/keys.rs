@@ -83,7 +83,10 @@ fn probe<'a>(
 ) -> Interned<Probe> {
     let mut casts = Vec::new();
     while let Some(level) = inside {
-        casts.insert(0, (level.cast, path.clone()));
+        // A probe of the field itself finds its leaves too, and sooner.
+        if level.cast != Cast::Leaves {
+            casts.insert(0, (level.cast, path.clone()));
+        }
         (path, inside) = (level.path, level.outer);
     }
     Interned::unshared(Probe { reading, path: path.clone(), casts })
@@ -261,6 +264,19 @@ fn of_condition(
         Test::Regex(regex) => affix(Reading::Prefix, &regex.prefix),
         Test::Network(network) => {
             hashed(Reading::Network(network.prefix_len()), network_hash(*network))
+        }
+        Test::Bucket(test) => {
+            let buckets = test
+                .1
+                .scalars
+                .iter()
+                .filter_map(|bucket| bucket.value().as_number()?.exact_integer());
+            let probe = probe(Reading::Bucket(test.0), path, inside);
+            buckets
+                .map(|bucket| {
+                    vec![Key { probe: probe.clone(), wanted: Wanted::Hash(hash(bucket as u32)) }]
+                })
+                .collect()
         }
         Test::Within(cast, inner) => {
             derive(inner, Some(&Inside { cast: *cast, path, outer: inside }), windows)

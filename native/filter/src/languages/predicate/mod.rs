@@ -1,5 +1,6 @@
 //! A JSON filter, compiled: plain data, which can be evaluated, indexed and explained.
 
+pub(crate) mod bucket;
 pub(crate) mod cast;
 pub(crate) mod digest;
 pub(crate) mod eval;
@@ -12,11 +13,13 @@ pub(crate) mod time;
 
 use crate::interner::Interned;
 use crate::languages::pattern::{Regex, Wildcard};
+use crate::languages::predicate::bucket::Hashing;
 use crate::languages::predicate::cast::Cast;
 use crate::message::demand::Extent;
 use crate::message::path::Path;
 use crate::meter::{Meter, Verdict, any_charged, footprint, price};
 use crate::value::{Literal, Value};
+use compact_str::CompactString;
 use ipnet::IpNet;
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -55,8 +58,22 @@ pub(crate) enum Test {
     Regex(Interned<Regex>),
     Wildcard(Arc<Wildcard>),
     Network(IpNet),
+    /// The field as a whole falls into one of these buckets.
+    Bucket(Arc<(Hashing, Choices)>),
     /// The predicate holds on something that the cast gives.
     Within(Cast, Arc<Predicate>),
+}
+
+impl Test {
+    /// Of the literal parts that [`Wildcard::split`] gives.
+    pub fn wildcard(parts: &[CompactString]) -> Self {
+        match parts {
+            [prefix, middle @ .., suffix] => {
+                Self::Wildcard(Arc::new(Wildcard::new(prefix, middle, suffix)))
+            }
+            starless => Self::Equals(Literal::String(starless.concat().into())),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -213,6 +230,9 @@ impl Predicate {
                 Self::Condition(Condition { test: Test::In(choices), .. }) => {
                     1 + choices.scalars.len() + choices.containers.len()
                 }
+                Self::Condition(Condition { test: Test::Bucket(test), .. }) => {
+                    1 + test.1.scalars.len()
+                }
                 _ => 1,
             }
         });
@@ -239,6 +259,9 @@ impl Predicate {
                             + text(&wildcard.prefix)
                             + list(&wildcard.middle, text)
                             + text(&wildcard.suffix)
+                    }
+                    Test::Bucket(test) => {
+                        shared_block(size_of_val(&**test)) + list(&test.1.scalars, |_| 0)
                     }
                     Test::Mod(operands) => shared_block(size_of_val(&**operands)),
                     Test::Within(..) => shared_block(size_of::<Self>()),

@@ -1,6 +1,7 @@
 //! A probe is a way to read lookup keys out of a message.
 
 use crate::interner::{Intern, Interned, Interner};
+use crate::languages::predicate::bucket::Hashing;
 use crate::languages::predicate::cast::{self, Cast, any_candidate};
 use crate::languages::predicate::interval::{Bound, Interval};
 use crate::message::path::{Field, Path};
@@ -20,6 +21,8 @@ pub(crate) enum Reading {
     Suffix(usize),
     /// The network of so many bits around an address.
     Network(u8),
+    /// The bucket of the field as a whole, which it has even if it is missing.
+    Bucket(Hashing),
     /// The interval from a field's least number to its greatest.
     Numbers,
     Strings,
@@ -105,6 +108,15 @@ pub(crate) fn network_hash(network: IpNet) -> u64 {
 }
 
 impl Probe {
+    /// How it hashes the field itself, if so. No other probe reads anything in a missing field.
+    pub fn hashing(&self) -> Option<Hashing> {
+        if let (Reading::Bucket(hashing), []) = (self.reading, &self.casts[..]) {
+            Some(hashing)
+        } else {
+            None
+        }
+    }
+
     pub fn read(&self, field: &Field<'_>, lookup: &Lookup) -> Result<Readout, Stop> {
         let (mut readout, memory) = (Readout::default(), &lookup.meter.memory);
         let mut keep = |read| {
@@ -151,6 +163,9 @@ impl Probe {
                 meter.charge(price::NODE)?;
                 self.gather(&inner.reach(value, lookup)?, inner, rest, lookup, visit)
             });
+        }
+        if let Reading::Bucket(hashing) = self.reading {
+            return visit(Read::Hash(hash(hashing.bucket(field, meter)?))).map(|()| false);
         }
         // Two bounds may be met by different candidates, so the whole span counts.
         let mut extremes: Option<(Value, Value)> = None;

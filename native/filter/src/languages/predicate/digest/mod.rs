@@ -122,7 +122,9 @@ impl<'d> Digests<'d> {
         let (cast, of_item) = match &condition.test {
             Test::Within(cast, inner) => (Some(*cast), &**inner),
             // These are about the field as a whole.
-            Test::Exists | Test::Size(_) => return condition.holds(field, lookup),
+            Test::Exists | Test::Size(_) | Test::Bucket(_) => {
+                return condition.holds(field, lookup);
+            }
             test if test.passes_by_absence(field) => return condition.holds(field, lookup),
             test => {
                 let (path, test) = (Path::itself().clone(), test.clone());

@@ -1,0 +1,84 @@
+//! Mistakes in JMESPath and CEL.
+
+use super::Findings;
+use crate::explain::wording::clip;
+use crate::languages::Language;
+use crate::languages::cel::Program;
+use crate::languages::tokens::{self, Token};
+
+const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
+
+/// Finds what was meant as a literal, and is the name of a field.
+pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {
+    let (tokens, mut findings) = (tokens::of(text), Findings::default());
+    let (mut mended, mut copied, mut calls) = (String::new(), 0, Vec::new());
+    for (position, token) in tokens.iter().enumerate() {
+        let near = |by: isize| {
+            position
+                .checked_add_signed(by)
+                .and_then(|other| tokens.get(other))
+                .map_or("", |other| other.text)
+        };
+        match token.text {
+            "(" | "[" | "{" => calls.push(near(-1)),
+            ")" | "]" | "}" => _ = calls.pop(),
+            _ => {}
+        }
+        let is_right_side = COMPARISONS.contains(&near(-1))
+            || near(-1) == ","
+                && matches!(calls.last(), Some(&("contains" | "starts_with" | "ends_with")));
+        let stands_alone = near(-1) != "." && ![".", "[", "("].contains(&near(1));
+        // In `'a' == "b-c"` the quotes are a field's.
+        let is_quoted = token.text.starts_with('"') && !near(-2).starts_with(['\'', '`']);
+        let is_keyword = matches!(token.text, "true" | "false" | "null");
+        if stands_alone
+            && (is_right_side && (is_quoted || is_keyword)
+                || is_keyword && COMPARISONS.contains(&near(1)))
+        {
+            let literal = literal(token);
+            let cause = format!("{} is the name of a field here", clip(token.text));
+            let hint = format!(
+                "for the value, write {}, and for the field @.{}",
+                clip(&literal),
+                clip(token.text)
+            );
+            findings.warn(token.offset..token.end(), cause, hint);
+            mended.extend([&text[copied..token.offset], &literal]);
+            copied = token.end();
+        }
+    }
+    Findings { mended: vec![(language, mended + &text[copied..])], ..findings }
+}
+
+fn literal(token: &Token) -> String {
+    match token.text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+        Some(text) if !text.contains(['\'', '\\']) => format!("'{text}'"),
+        _ => format!("`{}`", token.text.replace('`', r"\`")),
+    }
+}
+
+pub(super) fn lint_cel(text: &str, program: &Program) -> Findings {
+    let names_body = |text: &str| {
+        let tokens = tokens::of(text);
+        (0..tokens.len()).any(|n| tokens[n].text == "body" && (n == 0 || tokens[n - 1].text != "."))
+    };
+    let mut findings = Findings::default();
+    if !names_body(text) {
+        return findings;
+    }
+    let hint =
+        "for the body, use x-json-jmespath or x-json-filters, and for the header headers.body";
+    findings.warn(0..text.len(), "CEL never reads the body, so body is the name of a header", hint);
+    let (operands, queries) = (tokens::operands(text, "&&"), program.as_queries());
+    if operands.len() == queries.len() {
+        let (moved, kept): (Vec<_>, Vec<_>) =
+            operands.into_iter().zip(queries).partition(|(operand, _)| names_body(operand));
+        if let Some(moved) = moved.into_iter().map(|(_, query)| query).collect::<Option<Vec<_>>>() {
+            let kept: Vec<_> = kept.into_iter().map(|(operand, _)| operand).collect();
+            findings.mended =
+                vec![(Language::Jmespath, moved.join(" && ")), (Language::Cel, kept.join(" && "))];
+            findings.mended.retain(|(_, text)| !text.is_empty());
+        }
+    }
+    findings
+}

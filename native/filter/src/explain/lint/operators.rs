@@ -1,0 +1,231 @@
+//! The operators of one field, and other languages' tests in their place.
+
+use super::json::{Entry, Linter, clause, list, object, quote};
+use crate::explain::wording::clip;
+use crate::languages::eventbridge::TESTS;
+use crate::languages::json::operator::{OPERATORS, names_any, names_only};
+use crate::languages::json::text::{Json, Member, Shape};
+
+/// Without their `$`, these are as likely the names of fields.
+const COMMON_NAMES: [&str; 7] = ["$type", "$size", "$all", "$mod", "$hash", "$options", "$not"];
+
+/// The operator that `name` is, but for its `$`.
+fn operator(name: &str) -> Option<&'static str> {
+    match name {
+        ">" => Some("$gt"),
+        ">=" | "ge" => Some("$gte"),
+        "<" => Some("$lt"),
+        "<=" | "le" => Some("$lte"),
+        "=" | "==" => Some("$eq"),
+        "!=" | "neq" => Some("$ne"),
+        _ => {
+            OPERATORS.into_iter().find(|known| known[1..] == *name && !COMMON_NAMES.contains(known))
+        }
+    }
+}
+
+pub(super) fn lack_dollars(members: &[Member]) -> bool {
+    !members.is_empty() && members.iter().all(|member| operator(&member.name).is_some())
+}
+
+/// Whether a lower bound among `lower` is above an upper bound among `upper`.
+pub(super) fn cross(lower: &[Member], upper: &[Member]) -> bool {
+    let bound = |members: &[Member], start| match &members
+        .iter()
+        .find(|member| member.name.starts_with(start))?
+        .value
+        .shape
+    {
+        Shape::Scalar(literal) => Some(literal.clone()),
+        _ => None,
+    };
+    bound(lower, "$gt")
+        .zip(bound(upper, "$lt"))
+        .and_then(|(low, high)| low.value().order(high.value()))
+        .is_some_and(|order| order.is_gt())
+}
+
+/// A regex that was written as `/regex/flags`.
+fn without_slashes(text: &str) -> Option<String> {
+    let (regex, flags) = text.strip_prefix('/')?.rsplit_once('/')?;
+    let is_path = regex.is_empty() || regex.replace(r"\/", "").contains('/');
+    if is_path || !flags.chars().all(|flag| "gimsux".contains(flag)) {
+        return None;
+    }
+    Some(match flags.replace(['g', 'u'], "").as_str() {
+        "" => regex.into(),
+        flags => format!("(?{flags}){regex}"),
+    })
+}
+
+impl Linter<'_, '_> {
+    pub(super) fn operators(&mut self, path: &str, members: &[Member]) -> Vec<Entry> {
+        let (mut kept, mut either, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let is_crossed = cross(members, members);
+        for member in members {
+            let (name, json) = (member.name.as_str(), &member.value);
+            let value = match name {
+                "$gt" | "$gte" | "$lt" | "$lte" if is_crossed => {
+                    if either.is_empty() {
+                        self.warn(
+                            member,
+                            "the bounds cross, so only an array can meet both",
+                            "for outside the range, use $or",
+                        );
+                    }
+                    either.push(object([(
+                        path.into(),
+                        object([(name.into(), self.as_written(json))]),
+                    )]));
+                    continue;
+                }
+                "$in" | "$nin" if let Some(tests) = self.eventbridge_tests(path, member) => {
+                    entries.push((if name == "$in" { "$or" } else { "$nor" }.into(), tests));
+                    continue;
+                }
+                "$in" | "$all" if json.elements().is_some_and(<[_]>::is_empty) => {
+                    self.warn(member, "an empty list matches nothing", "was it empty by mistake?");
+                    self.can_mend = false;
+                    self.as_written(json)
+                }
+                "$regex" if let Some(regex) = json.as_str().and_then(without_slashes) => {
+                    self.warn(
+                        member,
+                        "the slashes are part of the regex",
+                        "leave them out or, if they are meant, write [/]",
+                    );
+                    quote(&regex)
+                }
+                "$asJson" => self.inner_clause(json),
+                "$elemMatch" => self.elem_match(member),
+                "$not" | "$asBase64" if json.members().is_some_and(names_any) => {
+                    self.inner_operators(json)
+                }
+                _ => self.as_written(json),
+            };
+            kept.push((name.into(), value));
+        }
+        entries.extend((!either.is_empty()).then(|| ("$or".into(), list(either))));
+        entries.extend((!kept.is_empty()).then(|| (path.into(), object(kept))));
+        entries
+    }
+
+    pub(super) fn elem_match(&mut self, member: &Member) -> String {
+        if member.value.members().is_some_and(names_only) {
+            self.inner_operators(&member.value)
+        } else {
+            self.inner_clause(&member.value)
+        }
+    }
+
+    /// Among operators there is no room for an `$or`.
+    fn inner_operators(&mut self, json: &Json) -> String {
+        match <[Entry; 1]>::try_from(self.operators("", json.members().unwrap_or_default())) {
+            Ok([(path, mended)]) if path.is_empty() => mended,
+            _ => {
+                self.can_mend = false;
+                String::new()
+            }
+        }
+    }
+
+    /// An object whose keys [`lack_dollars`].
+    pub(super) fn bare_operators(
+        &mut self,
+        path: &str,
+        member: &Member,
+        members: &[Member],
+    ) -> Vec<Entry> {
+        let named = |inner: &Member| operator(&inner.name).unwrap_or_default();
+        let cause =
+            format!("{} is no operator, so the object is compared whole", clip(&members[0].name));
+        self.warn(member, cause, format!("did you mean {}?", named(&members[0])));
+        vec![(
+            path.into(),
+            object(
+                members.iter().map(|inner| (named(inner).into(), self.as_written(&inner.value))),
+            ),
+        )]
+    }
+
+    /// A value that is compared as it is, unless it looks like a regex.
+    pub(super) fn literal(&mut self, member: &Member) -> String {
+        let text = member.value.as_str().filter(|text| {
+            text.starts_with("/^") || ["$/", ".*"].iter().any(|sign| text.contains(sign))
+        });
+        let Some(regex) = text.and_then(without_slashes) else {
+            return self.as_written(&member.value);
+        };
+        self.warn(
+            member,
+            "a regex in slashes is compared as text",
+            "use $regex, or $eq if that is meant",
+        );
+        object([("$regex".into(), quote(&regex))])
+    }
+
+    /// For a list with any of EventBridge's tests, the clauses that its items stand for.
+    pub(super) fn eventbridge_tests(&mut self, path: &str, member: &Member) -> Option<String> {
+        let items = member.value.elements()?;
+        let cause = format!(
+            "{} is a test of EventBridge, and is compared as an object here",
+            items.iter().find_map(test_of)?.name
+        );
+        self.warn(member, cause, "use operators, or put the pattern in x-json-eventbridge");
+        let clauses = items.iter().map(|item| {
+            let operators = test_of(item).map_or_else(
+                || Some(vec![("$eq".into(), self.as_written(item))]),
+                |test| self.translate(&test.name, &test.value),
+            );
+            Some(clause(vec![(path.into(), object(operators?))]))
+        });
+        let clauses: Option<Vec<_>> = clauses.collect();
+        self.can_mend &= clauses.is_some();
+        Some(list(clauses.unwrap_or_default()))
+    }
+
+    /// The operators that say what a test does, of a field that has one value.
+    fn translate(&self, test: &str, operand: &Json) -> Option<Vec<Entry>> {
+        let one = |name: &str| Some(vec![(name.into(), self.as_written(operand))]);
+        match (test, test_of(operand)) {
+            ("prefix" | "suffix", Some(inner)) => {
+                let text = regex_syntax::escape(inner.value.as_str()?);
+                let regex =
+                    if test == "prefix" { format!("(?i)^{text}") } else { format!("(?i){text}$") };
+                Some(vec![("$regex".into(), quote(&regex))])
+            }
+            ("prefix", _) => one("$startsWith"),
+            ("suffix", _) => one("$endsWith"),
+            ("equals-ignore-case", _) => one("$equalsIgnoreCase"),
+            ("exactly", _) => one("$eq"),
+            ("numeric", _) => {
+                let bound = |[sign, number]: &[Json; 2]| {
+                    Some((operator(sign.as_str()?)?.into(), self.as_written(number)))
+                };
+                operand.elements()?.as_chunks().0.iter().map(bound).collect()
+            }
+            ("anything-but", inner) => {
+                let excepted = match inner {
+                    None => one(if operand.elements().is_some() { "$nin" } else { "$ne" })?,
+                    Some(inner) => {
+                        let operands =
+                            inner.value.elements().unwrap_or(std::slice::from_ref(&inner.value));
+                        let not = |operand| {
+                            Some(("$not".into(), object(self.translate(&inner.name, operand)?)))
+                        };
+                        operands.iter().map(not).collect::<Option<_>>()?
+                    }
+                };
+                Some([vec![("$exists".into(), "true".into())], excepted].concat())
+            }
+            _ => one(operator(test)?),
+        }
+    }
+}
+
+fn test_of(json: &Json) -> Option<&Member> {
+    match json.members()? {
+        [only] if TESTS.contains(&only.name.as_str()) => Some(only),
+        _ => None,
+    }
+}

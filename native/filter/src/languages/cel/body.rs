@@ -1,0 +1,78 @@
+//! CEL that was meant for the body, as JMESPath.
+
+use super::functions::Function;
+use super::{Expr, Program};
+use crate::languages::predicate::Order;
+use crate::message::path::Root;
+use crate::meter::{Budget, Meter};
+use crate::value::Repeats;
+
+impl Program {
+    /// For each operand of its `&&`, or for the whole, the query that says the same if it is all about `body`.
+    pub fn as_queries(&self) -> Vec<Option<String>> {
+        match &self.0 {
+            Expr::And(parts) => parts.iter().map(query).collect(),
+            whole => vec![query(whole)],
+        }
+    }
+}
+
+fn query(expr: &Expr) -> Option<String> {
+    let each = |parts: &[Expr]| parts.iter().map(query).collect::<Option<Vec<_>>>();
+    let step = |table, step: String| match query(table)?.as_str() {
+        "@" => Some(step.strip_prefix('.').unwrap_or(&step).to_owned()),
+        path => Some(format!("{path}{step}")),
+    };
+    match expr {
+        Expr::Literal(literal) => match literal.value().as_str() {
+            Some(text) if !text.contains(['\'', '\\']) => Some(format!("'{text}'")),
+            _ => {
+                let json =
+                    literal.value().to_json(Repeats::Keep, &Meter::new(Budget::default())).ok()?;
+                Some(format!("`{}`", json.replace('`', r"\`")))
+            }
+        },
+        Expr::Index(parts) => match &**parts {
+            [Expr::Root(Root::Headers), Expr::Literal(name)] => {
+                (name.value().as_str() == Some("body")).then(|| "@".into())
+            }
+            [table, Expr::Literal(key)] => match key.value().as_str() {
+                Some(name) => step(table, member(name)),
+                None => step(table, format!("[{}]", key.value().as_number()?)),
+            },
+            _ => None,
+        },
+        Expr::Has(table, name) => Some(format!("{} != `null`", step(table, member(name))?)),
+        Expr::And(parts) => Some(format!("({})", each(parts)?.join(" && "))),
+        Expr::Or(parts) => Some(format!("({})", each(parts)?.join(" || "))),
+        Expr::Call(function, arguments) => call(*function, &each(arguments)?),
+        _ => None,
+    }
+}
+
+fn member(name: &str) -> String {
+    let is_word = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word { format!(".{name}") } else { format!(".{}", serde_json::Value::from(name)) }
+}
+
+fn call(function: Function, arguments: &[String]) -> Option<String> {
+    Some(match (function, arguments) {
+        (Function::Equals, [a, b]) => format!("{a} == {b}"),
+        (Function::Differs, [a, b]) => format!("{a} != {b}"),
+        (Function::Compare(Order::Less), [a, b]) => format!("{a} < {b}"),
+        (Function::Compare(Order::LessOrEqual), [a, b]) => format!("{a} <= {b}"),
+        (Function::Compare(Order::Greater), [a, b]) => format!("{a} > {b}"),
+        (Function::Compare(Order::GreaterOrEqual), [a, b]) => format!("{a} >= {b}"),
+        (Function::In, [part, whole]) | (Function::Contains, [whole, part]) => {
+            format!("contains({whole}, {part})")
+        }
+        (Function::StartsWith, [a, b]) => format!("starts_with({a}, {b})"),
+        (Function::EndsWith, [a, b]) => format!("ends_with({a}, {b})"),
+        (Function::Not, [a]) => format!("!({a})"),
+        (Function::Size, [a]) => format!("length({a})"),
+        (Function::ToDouble, [a]) => format!("to_number({a})"),
+        (Function::Negate, [a]) => format!("`-{}", a.strip_prefix('`')?),
+        _ => return None,
+    })
+}

@@ -1,0 +1,112 @@
+//! Each warning's mended text has to do what was meant.
+
+use crate::generate::arguments;
+use crate::support::*;
+use json_filter::{Publication, Question, Warning};
+use proptest::prelude::*;
+use serde_json::{Value as Json, json};
+
+/// The arguments with the mend of `warning`.
+pub fn mended(arguments: &Json, warning: &Warning) -> Json {
+    let mut all = arguments.as_object().unwrap().clone();
+    all.remove(warning.argument);
+    all.extend(warning.mended.iter().map(|(name, text)| (name.to_string(), text.as_str().into())));
+    all.into()
+}
+
+fn warnings(arguments: &Json) -> Vec<Warning> {
+    subscription(arguments, false).unwrap().filter.warnings()
+}
+
+#[test]
+fn the_mended_text_takes_what_was_meant_and_no_more() {
+    for line in case_file("warnings.ndjson").lines() {
+        let case: Json = serde_json::from_str(line).unwrap();
+        let (arguments, headers) = (&case["args"], literal(case["headers"].clone()));
+        let explain = |arguments: &Json, body: &Json| {
+            let (router, body) =
+                (router_of([subscription(arguments, false).unwrap()]), body.to_string());
+            let message = Publication { headers: Some(&headers), ..Publication::new(&body) };
+            (
+                !matched(&router, &message).is_empty(),
+                router.explain(&message, &Question::default()).bindings.remove(0).warnings,
+            )
+        };
+        let (wanted, unwanted) = (&case["wanted"], &case["unwanted"]);
+        let ((took_wanted, first), (took_unwanted, second)) =
+            (explain(arguments, wanted), explain(arguments, unwanted));
+        assert!(
+            !took_wanted || took_unwanted || unwanted.is_null(),
+            "nothing is wrong with {line}"
+        );
+        assert_eq!(warnings(arguments).is_empty(), case["needs_body"] == true, "{line}");
+        let all = [first, second].concat();
+        assert!(
+            all.first().is_some_and(|first| first.message.contains(case["says"].as_str().unwrap())),
+            "{line}: {all:?}"
+        );
+        for warning in &all {
+            assert!(!warning.mended.is_empty(), "{line}");
+            let mended = mended(arguments, warning);
+            assert_eq!(explain(&mended, wanted), (true, vec![]), "{line}: {mended}");
+            assert!(
+                unwanted.is_null() || explain(&mended, unwanted) == (false, vec![]),
+                "{line}: {mended}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_empty_list_has_no_mend() {
+    for text in [r#"{"$or":[]}"#, r#"{"a":{"$in":[]},"b":[1]}"#] {
+        let all = filter(text).warnings();
+        assert!(
+            all[0].cause.contains("matches nothing") && all.iter().all(|one| one.mended.is_empty()),
+            "{all:?}"
+        );
+    }
+}
+
+#[test]
+fn what_is_plainly_meant_gets_no_warning() {
+    let filters = [
+        r#"{"a":{"$all":[1,2]}}"#,
+        r#"{"$or":[{"a":1},{"a":2}]}"#,
+        r#"{"$or":{"a":1,"a":2}}"#,
+        r#"[{"a":{"$gt":1}},{"a":{"$lt":5}},{"$comment":"x"},{"$comment":"y"}]"#,
+        r#"{"a":{"$eq":[1,2]},"b":{"$eq":{}},"c":[]}"#,
+        r#"{"path":"/api/","url":{"$regex":"/api/v1/"},"a*b":1,"c[x]":1}"#,
+        "[]",
+    ];
+    let queries = [
+        "draft == `false` && action == 'opened'",
+        r#""detail-type" == 'x' && 'x' == "detail-type" && a == "b-c".d && a == @."b-c""#,
+        r#"a == 'b == "c"' && contains("a-b", 'x') && [a, "b-c"] && a.null == `1`"#,
+    ];
+    let all = (filters.iter().map(|text| json!({"x-json-filters": text})))
+        .chain(queries.iter().map(|text| json!({"x-json-jmespath": text})))
+        .chain([json!({"x-json-cel": "headers.body == 'body' && somebody == 1"})]);
+    for arguments in all {
+        assert_eq!(warnings(&arguments), [], "{arguments}");
+    }
+}
+
+#[test]
+fn many_mistakes_give_few_warnings_and_one_mend() {
+    let all = filter(
+        &json!((0..3000).map(|n| json!({format!("k{n}"): [1]})).collect::<Vec<_>>()).to_string(),
+    )
+    .warnings();
+    assert_eq!((all.len(), all[0].mended["x-json-filters"].matches("$in").count()), (5, 3000));
+}
+
+#[test]
+fn any_mended_filter_can_be_bound() {
+    check(3000, arguments(), |arguments| {
+        for warning in warnings(&arguments).iter().filter(|warning| !warning.mended.is_empty()) {
+            prop_assert!(subscription(&mended(&arguments, warning), false).is_ok());
+        }
+        Ok(())
+    });
+}
