@@ -36,6 +36,7 @@ const TABLES = {
   peers: engine('peers', createRequire(import.meta.url).resolve('@octokit/webhooks-examples')),
   scale: engine('scale'),
   operators: engine('operators'),
+  rules: engine('rules'),
   bodies: engine('bodies'),
   meter: engine('meter'),
   questions,

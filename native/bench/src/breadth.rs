@@ -23,7 +23,7 @@ fn tenant(n: usize) -> Value {
 
 const EXPRESSION: &str = "tenant == 't#' && plan != 'free'";
 
-const INDEXED: [(&str, Shape); 21] = [
+const INDEXED: [(&str, Shape); 22] = [
     ("equality", |n| (json!({"a.b": n}), json!({"a": {"b": n}}))),
     ("`$or`", |n| (json!({"$or": [{"a": n}, {"b": n}]}), json!({"b": n}))),
     ("`$in`", |n| (json!({"a": {"$in": [n * 3, n * 3 + 1, n * 3 + 2]}}), json!({"a": n * 3 + 1}))),
@@ -73,6 +73,13 @@ const INDEXED: [(&str, Shape); 21] = [
     }),
     ("`$asJson`", |n| {
         (json!({"a": {"$asJson": {"job": n}}}), json!({"a": json!({"job": n}).to_string()}))
+    }),
+    ("`$asBase64`", |n| {
+        let digits = format!("{n:06}");
+        (
+            json!({"a": {"$asBase64": digits}}),
+            json!({"a": data_encoding::BASE64.encode(digits.as_bytes())}),
+        )
     }),
     ("tenant and plan, JSON", |n| {
         (json!({"tenant": format!("t{n}"), "plan": {"$ne": "free"}}), tenant(n))
@@ -204,6 +211,14 @@ fn encode(document: &Value, format: &str) -> (Vec<u8>, Literal) {
             flate2::read::GzEncoder::new(document.to_string().as_bytes(), Default::default())
                 .read_to_end(&mut bytes),
         ),
+        "zstd" => {
+            bytes = ruzstd::encoding::compress_to_vec(
+                document.to_string().as_bytes(),
+                ruzstd::encoding::CompressionLevel::Fastest,
+            )
+        }
+        "latin1" => bytes = document.to_string().chars().map(|c| c as u8).collect(),
+
         "NaN" => bytes = document.to_string().replace("null", "NaN").into(),
         _ => bytes = document.to_string().into(),
     }
@@ -221,10 +236,12 @@ pub fn bodies() {
     let many = |shape: fn(usize) -> Value| {
         workload::router(Language::Json, (0..1000).map(|n| shape(n).to_string()))
     };
-    let rows: [(_, _, &dyn Fn(usize) -> Value, _, _); 10] = [
+    let rows: [(_, _, &dyn Fn(usize) -> Value, _, _); _] = [
         ("JSON", "", &orders, plain(), Some(0)),
         ("JSON with `NaN`", "NaN", &orders, plain(), Some(0)),
         ("gzip", "gzip", &orders, plain(), Some(0)),
+        ("zstd", "zstd", &orders, plain(), Some(0)),
+        ("JSON in ISO-8859-1", "latin1", &orders, plain(), Some(0)),
         ("MessagePack", "application/msgpack", &orders, plain(), Some(0)),
         ("CBOR", "application/cbor", &orders, plain(), Some(0)),
         (

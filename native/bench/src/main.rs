@@ -1,6 +1,6 @@
 //! Prints one table of docs/performance.md. `make bench` runs it for each.
 
-use json_filter_bench::{breadth, meter, peers, scale};
+use json_filter_bench::{breadth, meter, peers, rules, scale};
 
 fn main() {
     fastrand::seed(std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number")));
@@ -10,9 +10,10 @@ fn main() {
         ["meter"] => meter::table(),
         ["scale"] => scale::table(),
         ["operators"] => breadth::operators(),
+        ["rules"] => rules::table(),
         ["bodies"] => breadth::bodies(),
         _ => eprintln!(
-            "usage: json-filter-bench peers WEBHOOKS.json | scale | operators | bodies | meter"
+            "usage: json-filter-bench peers WEBHOOKS.json | scale | operators | rules | bodies | meter"
         ),
     }
 }

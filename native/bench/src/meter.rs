@@ -161,6 +161,8 @@ const TESTS: &[&str] = &[
     r#"{"$asTime":{"$lt":"200#-01-01T00:00:00Z"}}"#,
     r#"{"$asJson":{"b":-#}}"#,
     r#"{"$asBase64":"z#"}"#,
+    r#"{"$hash":{"buckets":2000000000,"in":[#]}}"#,
+    r#"{"$elemMatch":{"$hash":{"buckets":2000000000,"in":[#]}}}"#,
     r#"{"$elemMatch":{"b":{"$lt":-#}}}"#,
     r#"{"$elemMatch":{"$lt":"!#"}}"#,
 ];
@@ -309,7 +311,13 @@ pub fn table() {
     let paths = [r#"{"a.b":-#}"#, r#"{"a.k#":1}"#, r#"{"a.3000#":1}"#]
         .map(|text| (Language::Json, text.into()));
     let queries = QUERIES.iter().map(|query| (Language::Jmespath, query.to_string()));
-    for (language, text) in tests.chain(paths).chain(queries) {
+    let patterns = [
+        r#"{"a":[-#]}"#,
+        r#"{"a":{"b":[{"exists":true}],"c.d":[-#,{"exists":false}]}}"#,
+        r#"{"a":[{"numeric":[">",-#.5,"<",-#]}]}"#,
+    ]
+    .map(|text| (Language::Eventbridge, text.into()));
+    for (language, text) in tests.chain(paths).chain(patterns).chain(queries) {
         // Three are judged one by one, and nine go through the index.
         let routers = [3, 9].map(|bindings| router(language, &text, bindings));
         let pairs = routers
