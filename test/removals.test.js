@@ -48,6 +48,20 @@ describe('bindings that leave the store in silence', { ...BOUNDED, skip: !atLeas
     assert.equal(await broker.eval(script), '[]');
   });
 
+  test('nor does it outrank another', async () => {
+    const { broker, client } = on;
+    const exchange = await client.exchange();
+    const rule = (priority, filter) => ({ ...where(filter), 'x-json-priority': priority });
+    const [queue, rest] = [
+      await client.subscribe(exchange, rule(2, '{"a":1}')),
+      await client.subscribe(exchange, rule(1, [])),
+    ];
+    await client.channel.bindQueue(queue, exchange, '', rule(2, '{"a":2}'));
+    const stored = `rabbit_binding:list_for_source_and_destination(${resource('exchange', exchange)}, ${resource('queue', queue)})`;
+    const script = `${removeSilently(`lists:min(${stored})`)}, ${routes(exchange, bytes('{"a":1}'))}`;
+    assert.equal(await broker.eval(script), `[${rest}]`);
+  });
+
   test('a deleted exchange leaves no binding behind for the next of its name', async () => {
     const { broker, client } = on;
     const [exchange, next] = [await client.exchange(), await client.exchange({}, 'fanout')];

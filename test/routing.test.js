@@ -61,28 +61,33 @@ describe('routing', BOUNDED, () => {
     }
   });
 
-  test("600 filters at once give MongoDB's answers", async () => {
-    const { client } = on;
-    // Keeps the text of each number, which JSON.parse would round.
-    const guarded = caseFile('mongodb.json').replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g, (token, number) =>
-      number ? `"#${number}"` : token,
-    );
-    const text = (value) => JSON.stringify(value).replace(/"#([^"]+)"/g, '$1');
-    const { filters, bodies, matches } = JSON.parse(guarded);
-    const exchange = await client.exchange();
-    const received = filters.map(() => []);
-    for (const [n, filter] of filters.entries()) {
-      const { queue } = await client.channel.assertQueue('', { exclusive: true });
-      await client.channel.bindQueue(queue, exchange, '', where(text(filter)));
-      await client.channel.consume(queue, (message) => received[n].push(`#${message.properties.messageId}`), {
-        noAck: true,
-      });
-    }
-    await Promise.all(bodies.map((body, n) => client.publish(exchange, text(body), { messageId: String(n) })));
-    assert.equal(filters.length * bodies.length, 150_000);
-    await eventually(() => assert.ok(received.flat().length >= matches.flat().length));
-    assert.deepEqual(received, matches);
-  });
+  for (const [whose, file, argument, pairs] of [
+    ['MongoDB', 'mongodb.json', 'x-json-filters', 150_000],
+    ['Event Ruler', 'eventbridge.json', 'x-json-eventbridge', 79_600],
+  ]) {
+    test(`hundreds of filters at once give ${whose}'s answers`, async () => {
+      const { client } = on;
+      // Keeps the text of each number, which JSON.parse would round.
+      const guarded = caseFile(file).replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g, (token, number) =>
+        number ? `"#${number}"` : token,
+      );
+      const text = (value) => JSON.stringify(value).replace(/"#([^"]+)"/g, '$1');
+      const { filters, bodies, matches } = JSON.parse(guarded);
+      const exchange = await client.exchange();
+      const received = filters.map(() => []);
+      for (const [n, filter] of filters.entries()) {
+        const { queue } = await client.channel.assertQueue('', { exclusive: true });
+        await client.channel.bindQueue(queue, exchange, '', { [argument]: text(filter) });
+        await client.channel.consume(queue, (message) => received[n].push(`#${message.properties.messageId}`), {
+          noAck: true,
+        });
+      }
+      await Promise.all(bodies.map((body, n) => client.publish(exchange, text(body), { messageId: String(n) })));
+      assert.equal(filters.length * bodies.length, pairs);
+      await eventually(() => assert.ok(received.flat().length >= matches.flat().length));
+      assert.deepEqual(received, matches);
+    });
+  }
 
   test('a queue with two filters gets one copy, and keeps one when the other is unbound', async () => {
     const { client } = on;

@@ -23,11 +23,13 @@ run(Arguments, #{vhost := VHost} = Options) ->
 
 output(Result, Options) ->
     Cell = fun(filter, #{<<"arguments">> := Json}) -> rabbit_json_text:plain(rabbit_json_fields:to_text(Json));
+              (warnings, #{<<"warnings">> := Warnings}) ->
+                   iolist_to_binary(lists:join(" | ", rabbit_json_text:warnings(Warnings)));
               (Count, Row) when Count =:= matches; Count =:= errors; Count =:= work_us ->
                    maps:get(atom_to_binary(Count), Row);
               (Text, Row) -> rabbit_json_text:plain(maps:get(atom_to_binary(Text), Row))
            end,
-    Headings = [exchange, destination, status, matches, errors, filter, work_us, body],
+    Headings = [exchange, destination, status, matches, errors, filter, work_us, body, warnings],
     Columns = fun(Row) -> [{Heading, Cell(Heading, Row)} || Heading <- Headings] end,
     rabbit_json_cli:output(Result, Options, fun({ok, Rows}) -> {Rows, lists:map(Columns, Rows)} end).
 

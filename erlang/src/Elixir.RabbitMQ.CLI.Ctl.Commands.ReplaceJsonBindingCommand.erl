@@ -31,8 +31,11 @@ run([Exchange, Destination, Filter], #{vhost := VHost} = Options) ->
     rabbit_json_cli:call(Options, rabbit_json_replace, replace, [Name, Destination, Filter, Choice]).
 
 output(Result, Options) ->
-    Show = fun({ok, replaced}) -> {#{result => <<"replaced">>}, <<"Replaced the filter">>};
-              ({ok, unchanged}) -> {#{result => <<"unchanged">>}, <<"The binding already has that filter">>}
+    Sentences = #{replaced => <<"Replaced the filter">>, unchanged => <<"The binding already has that filter">>},
+    Show = fun({ok, Outcome, Warnings}) ->
+                   Lines = [["\nwarning: ", Warning] || Warning <- rabbit_json_text:warnings(Warnings)],
+                   {#{result => atom_to_binary(Outcome), warnings => Warnings},
+                    iolist_to_binary([maps:get(Outcome, Sentences), Lines])}
            end,
     rabbit_json_cli:output(Result, Options, Show).
 

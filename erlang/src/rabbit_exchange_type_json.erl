@@ -45,12 +45,7 @@ validate(X) -> rabbit_json_arguments:validate_exchange(X).
 
 -spec validate_binding(exchange(), rabbit_types:binding()) ->
           ok | {error, {binding_invalid, string(), [binary()]}}.
-validate_binding(X, Binding) ->
-    case rabbit_json_arguments:check_binding(X, Binding) of
-        ok -> ok;
-        %% Anything but short ASCII through "~s" can close the client's whole connection.
-        {error, Brief, _Details} -> {error, {binding_invalid, "~s", [Brief]}}
-    end.
+validate_binding(X, Binding) -> rabbit_json_arguments:validate_binding(X, Binding).
 
 -spec assert_args_equivalence(exchange(), rabbit_framing:amqp_table()) -> ok.
 assert_args_equivalence(X, Arguments) ->

@@ -14,7 +14,7 @@
 -type name() :: rabbit_exchange:name().
 -type which() :: binary() | all.
 -type counts() :: {Matches :: non_neg_integer(), Errors :: non_neg_integer(), WorkUs :: non_neg_integer()}.
--type row() :: {rabbit_json_nif:status(), counts(), Refusal :: binary() | nil}.
+-type row() :: {rabbit_json_nif:status(), counts(), {Refusal :: binary() | nil, rabbit_json_job:warnings()}}.
 -type rows() :: #{rabbit_types:binding() => row()}.
 -type findings() :: {Problems :: [binary()], rows()}.
 
@@ -32,8 +32,8 @@ list(VHost, Which, Timeout) ->
 
 -spec sum([rows()]) -> [map()].
 sum(OfEachNode) ->
-    Add = fun(_Binding, {Status, {Matches, Errors, Work}, Refusal}, {_, {MoreMatches, MoreErrors, MoreWork}, _}) ->
-                  {Status, {Matches + MoreMatches, Errors + MoreErrors, Work + MoreWork}, Refusal}
+    Add = fun(_Binding, {Status, {Matches, Errors, Work}, Remarks}, {_, {MoreMatches, MoreErrors, MoreWork}, _}) ->
+                  {Status, {Matches + MoreMatches, Errors + MoreErrors, Work + MoreWork}, Remarks}
           end,
     Sums = lists:foldl(fun(Rows, Sum) -> maps:merge_with(Add, Sum, Rows) end, #{}, OfEachNode),
     Sorted = lists:sort([{-Work, Binding, Row} || {Binding, {_, {_, _, Work}, _} = Row} <- maps:to_list(Sums)]),
@@ -41,22 +41,23 @@ sum(OfEachNode) ->
 
 -spec describe(rabbit_types:binding(), row()) -> map().
 describe(#binding{source = #resource{name = Source}} = Binding, Row) ->
-    {{Status, Body}, {Matches, Errors, Work}, Refusal} = Row,
+    {{Status, Body}, {Matches, Errors, Work}, {Refusal, Warnings}} = Row,
     (rabbit_json_fields:describe(Binding))#{<<"exchange">> => rabbit_misc:utf8_safe(Source),
                                             <<"status">> => atom_to_binary(Status),
                                             <<"body">> => atom_to_binary(Body),
                                             <<"matches">> => Matches,
                                             <<"errors">> => Errors,
                                             <<"work_us">> => Work,
+                                            <<"warnings">> => lists:map(fun rabbit_json:decode/1, Warnings),
                                             <<"refusal">> => if Refusal =:= nil -> null; true -> Refusal end}.
 
 -spec local_rows([name()]) -> findings().
 local_rows(Names) ->
     Contents = [{Name, rabbit_json_inspect:contents(Name)} || Name <- Names],
     {[Problem || {Name, {error, Problem}} <- Contents, rabbit_json_store:exchange(Name) =/= not_found],
-     maps:from_list([{Binding, {Status, Counts, Refusal}}
+     maps:from_list([{Binding, {Status, Counts, Remarks}}
                      || {_, {ok, Handle, Bindings}} <- Contents,
-                        {Id, Status, Counts, Refusal} <- rabbit_json_job:list(Handle),
+                        {Id, Status, Counts, Remarks} <- rabbit_json_job:list(Handle),
                         {ok, Binding} <- [maps:find(Id, Bindings)]])}.
 
 -spec resync(rabbit_types:vhost(), which(), timeout()) -> ok | {error, binary()}.
@@ -77,7 +78,7 @@ check(VHost, Which, Timeout) ->
 local_problems(Names) ->
     {Unindexed, Rows} = local_rows(Names),
     Invalid = [{Name, Destination, Refusal}
-               || {#binding{source = Name, destination = Destination}, {{invalid, _}, _, Refusal}}
+               || {#binding{source = Name, destination = Destination}, {{invalid, _}, _, {Refusal, _}}}
                       <- maps:to_list(Rows)],
     Orphaned = [{Name, Destination, format("the custom filter ~0tp is not registered", [Filter])}
                 || Name <- Names,

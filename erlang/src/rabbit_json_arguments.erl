@@ -3,10 +3,13 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([validate_exchange/1, assert_equivalence/2, check_binding/2]).
+-export([validate_exchange/1, assert_equivalence/2, validate_binding/2, check_binding/2]).
 
 %% What the broker leaves of an error's text.
 -define(REFUSAL_BYTES, 233).
+
+%% Of a warning in the log, which may quote a whole filter.
+-define(LOGGED_CHARACTERS, 1000).
 
 -type table() :: rabbit_framing:amqp_table().
 
@@ -34,8 +37,41 @@ refuse(Text) ->
     rabbit_misc:protocol_error(precondition_failed, "~s", [Text]).
 
 %% Mnesia calls it inside a transaction, which it may repeat.
+-spec validate_binding(rabbit_types:exchange(), rabbit_types:binding()) ->
+          ok | {error, {binding_invalid, string(), [binary()]} | rabbit_types:amqp_error()}.
+validate_binding(X, #binding{source = Name, destination = Destination} = Binding) ->
+    case {check_binding(X, Binding), get(worker_pool_name)} of
+        {{ok, []}, _} ->
+            ok;
+        {{ok, Warnings}, _} ->
+            warn(Binding, Warnings);
+        %% An import prints any other error as an Erlang term, and does not say which binding it is about.
+        {{error, Brief, _Details}, definition_import_pool} ->
+            Text = rabbit_json_text:format("the binding of ~ts to ~ts is refused: ~s",
+                                           [rabbit_json_text:name(Destination), rabbit_json_text:name(Name), Brief]),
+            %% That of 3.12 goes on without a word.
+            ?LOG_WARNING("json: ~ts", [Text]),
+            {error, rabbit_misc:amqp_error(precondition_failed, "~s", [rabbit_json_text:ascii(Text, 1000)], none)};
+        %% Anything but short ASCII through "~s" can close the client's whole connection.
+        {{error, Brief, _Details}, _} ->
+            {error, {binding_invalid, "~s", [Brief]}}
+    end.
+
+%% Only of a new binding: clients repeat their binds whenever they connect.
+-spec warn(rabbit_types:binding(), [map(), ...]) -> ok.
+warn(#binding{source = Name, destination = Destination} = Binding, Warnings) ->
+    Describe = fun() ->
+                       Text = lists:join(" | ", rabbit_json_text:warnings(Warnings)),
+                       ["a new binding of ", rabbit_json_text:name(Destination), " may not match what is meant: ",
+                        string:slice(Text, 0, ?LOGGED_CHARACTERS)]
+               end,
+    _ = [rabbit_json_log:warn(Handle, doubtful, Describe)
+         || not rabbit_json_store:has_binding(Binding), Handle <- rabbit_json_handles:lookup(Name)],
+    ok.
+
+%% A warning is a map of JSON terms.
 -spec check_binding(rabbit_types:exchange(), rabbit_types:binding()) ->
-          ok | {error, Brief :: binary(), Details :: map()}.
+          {ok, Warnings :: [map()]} | {error, Brief :: binary(), Details :: map()}.
 check_binding(X, #binding{args = Arguments} = Binding) ->
     MostMemory = case rabbit:is_booting() of
                      %% A refusal would stop the import of definitions, and with it the boot.
@@ -43,18 +79,17 @@ check_binding(X, #binding{args = Arguments} = Binding) ->
                      false -> rabbit_json_limits:filter_memory()
                  end,
     case rabbit_json_job:check_binding(X, Arguments, MostMemory) of
-        {ok, none} -> ok;
-        {ok, Custom} -> check_custom(Custom);
+        {ok, Custom, Warnings} -> check_custom(Custom, lists:map(fun rabbit_json:decode/1, Warnings));
         {error, Brief, Details} -> {error, Brief, rabbit_json:decode(Details)};
         full -> check_without_room(Binding, MostMemory)
     end.
 
 %% Clients repeat their binds whenever they connect.
--spec check_without_room(rabbit_types:binding(), pos_integer()) -> ok | {error, binary(), map()}.
+-spec check_without_room(rabbit_types:binding(), pos_integer()) -> {ok, []} | {error, binary(), map()}.
 check_without_room(Binding, MostMemory) ->
     case rabbit_json_store:has_binding(Binding) of
         true ->
-            ok;
+            {ok, []};
         false ->
             Brief = rabbit_json_text:format("the filters on this node take all the ~b bytes of "
                                             "json_exchange.max_filter_memory; remove bindings, or raise it",
@@ -62,17 +97,19 @@ check_without_room(Binding, MostMemory) ->
             {error, Brief, #{<<"cause">> => Brief}}
     end.
 
--spec check_custom(rabbit_json_nif:custom()) -> ok | {error, binary(), map()}.
-check_custom({Name, _} = Custom) ->
+-spec check_custom(rabbit_json_nif:custom() | none, [map()]) -> {ok, [map()]} | {error, binary(), map()}.
+check_custom(none, Warnings) ->
+    {ok, Warnings};
+check_custom({Name, _} = Custom, Warnings) ->
     Refuse = fun(Cause, Hint) ->
                      Brief = rabbit_json_text:ascii(["x-json-custom: ", Cause, "; ", Hint], ?REFUSAL_BYTES),
                      {error, Brief, #{<<"argument">> => <<"x-json-custom">>, <<"cause">> => Brief}}
              end,
     Filter = ["the filter ", rabbit_json_text:ascii(Name, 40)],
     case {rabbit_json_custom:check(Custom), rabbit:is_booting()} of
-        {ok, _} -> ok;
+        {ok, _} -> {ok, Warnings};
         %% As above.
-        {unregistered, true} -> ok;
+        {unregistered, true} -> {ok, Warnings};
         {unregistered, false} -> Refuse([Filter, " is not registered"], "enable its plugin on every node");
         {{error, Reason}, _} -> Refuse([Filter, " refused its args"], Reason)
     end.

@@ -5,18 +5,32 @@
 
 -export([explain/3, draft/3]).
 
+-import(rabbit_json_text, [format/2, name/1]).
+
 -type message() :: rabbit_json_message:t().
 -type bindings() :: #{rabbit_json_nif:id() => rabbit_types:binding()}.
-
 %% The explanation as JSON terms, and as text for a terminal.
--spec explain(rabbit_exchange:name(), message(), Destination :: binary() | all) ->
-          {ok, {map(), binary()}} | {error, binary()}.
+-type answer() :: {ok, {map(), binary()}} | {error, binary()}.
+
+-spec explain(rabbit_exchange:name(), message(), Destination :: binary() | all) -> answer().
 explain(Name, Message, Destination) ->
     case {rabbit_json_inspect:exchange(Name), rabbit_json_inspect:contents(Name)} of
-        {{ok, X}, {ok, Handle, Bindings}} -> explain(X, Handle, Bindings, Message, Destination);
+        {{ok, X}, {ok, Handle, Bindings}} -> noted(explain(X, Handle, Bindings, Message, Destination), X, Destination);
         {{ok, _}, Error} -> Error;
         {Error, _} -> Error
     end.
+
+%% Says why there is nothing to explain for a destination.
+-spec noted(answer(), rabbit_types:exchange(), binary() | all) -> answer().
+noted({ok, {#{<<"bindings">> := []} = Json, _Text}}, #exchange{name = Name}, Destination) when Destination =/= all ->
+    [Queue, Exchange] = [rabbit_misc:r(Name, Kind, Destination) || Kind <- [queue, exchange]],
+    Note = case [Queue || rabbit_amqqueue:exists(Queue)] ++ [Exchange || rabbit_exchange:exists(Exchange)] of
+               [] -> format("there is no ~ts, and no exchange of that name", [name(Queue)]);
+               [Found | _] -> format("~ts has no binding to ~ts", [name(Found), name(Name)])
+           end,
+    {ok, {Json#{<<"note">> => Note}, Note}};
+noted(Answer, _X, _Destination) ->
+    Answer.
 
 %% The same for one binding that does not exist yet, or why it would be refused.
 -spec draft(rabbit_types:exchange(), message(), #{binary() => term()}) -> map().
@@ -24,23 +38,27 @@ draft(#exchange{name = Name} = X, Message, Json) ->
     Nameless = rabbit_misc:r(Name, queue, <<>>),
     Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = rabbit_json_fields:to_table(Json)},
     case rabbit_json_arguments:check_binding(X, Binding) of
-        ok ->
-            Handle = rabbit_json_mirror:private(X, [Binding]),
-            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(X, Handle, #{}, Message, all),
+        {ok, _Warnings} ->
+            Rivals = [Stored || has_priority(Binding), Stored <- rabbit_json_store:bindings(Name), has_priority(Stored)],
+            Handle = rabbit_json_mirror:private(X, [Binding | Rivals]),
+            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(X, Handle, #{}, Message, <<>>),
             ok = rabbit_json_job:close(Handle),
             Row;
         {error, _Brief, Details} ->
             #{<<"refusal">> => Details}
     end.
 
--spec explain(rabbit_types:exchange(), #handle{}, bindings(), message(), binary() | all) ->
-          {ok, {map(), binary()}} | {error, binary()}.
+-spec explain(rabbit_types:exchange(), #handle{}, bindings(), message(), binary() | all) -> answer().
 explain(X, Handle, Bindings, Message, Destination) ->
     Limit = rabbit_json_limits:work(X),
     case rabbit_json_job:explain(Handle, Limit, Message, Destination, custom_verdicts(Handle, Limit, Message)) of
         {Json, Text} -> {ok, {with_bindings(Json, Bindings), Text}};
         closed -> {error, <<"the exchange was deleted or rebuilt meanwhile">>}
     end.
+
+-spec has_priority(rabbit_types:binding()) -> boolean().
+has_priority(#binding{args = Arguments}) ->
+    lists:keymember(<<"x-json-priority">>, 1, Arguments).
 
 -spec with_bindings(binary(), bindings()) -> map().
 with_bindings(Json, Bindings) ->

@@ -91,7 +91,7 @@ answer(#exchange{name = Name} = X, Payload, Call) ->
     is_binary(Payload) orelse throw({error, <<"payload must be a string">>}),
     Body = case Field(payload_encoding, <<"string">>, fun is_binary/1) of
                <<"string">> -> Payload;
-               <<"base64">> -> rabbit_misc:b64decode_or_throw(Payload);
+               <<"base64">> -> try base64:decode(Payload) catch _:_ -> throw({error, <<"payload is not base64">>}) end;
                _ -> throw({error, <<"payload_encoding must be string or base64">>})
            end,
     %% The management API itself writes an empty object as `[]'.

@@ -8,7 +8,7 @@
 -export([check_exchange/2, check_binding/3, forget_pending/0, update/4, close/1, list/1]).
 -export([route/4, rehearse/3, explain/5, diagnose/2]).
 
--export_type([mark/0]).
+-export_type([mark/0, warnings/0]).
 
 %% A message that is routed within this time is delivered even if its publisher has gone.
 -define(PATIENCE_MS, 1000).
@@ -19,6 +19,8 @@
 -type id() :: rabbit_json_nif:id().
 %% Printable ASCII that fits an AMQP error, and the same in parts, as JSON.
 -type refusal() :: {error, Brief :: binary(), Details :: binary()}.
+%% Each as JSON.
+-type warnings() :: [binary()].
 -type mark() :: {id(), IsSuspect :: boolean()}.
 -type reply() :: {ok, term()} | {error, atom()} | cancelled.
 
@@ -28,7 +30,7 @@ check_exchange(Name, Arguments) ->
 
 %% `full': the node's filters take `MostMemory' already, and nothing was compiled.
 -spec check_binding(rabbit_types:exchange(), arguments(), MostMemory :: pos_integer() | infinity) ->
-          {ok, rabbit_json_nif:custom() | none} | refusal() | full.
+          {ok, rabbit_json_nif:custom() | none, warnings()} | refusal() | full.
 check_binding(#exchange{name = Name, arguments = OfExchange}, Arguments, MostMemory) ->
     run(Name, {check_binding, Arguments, OfExchange, MostMemory}).
 
@@ -52,7 +54,8 @@ close(#handle{name = Name, router = Router}) ->
     run(Name, {close, Router}).
 
 -spec list(#handle{}) ->
-          [{id(), rabbit_json_nif:status(), {Matches :: N, Errors :: N, WorkUs :: N}, Refusal :: binary() | nil}]
+          [{id(), rabbit_json_nif:status(), {Matches :: N, Errors :: N, WorkUs :: N},
+            {Refusal :: binary() | nil, warnings()}}]
               when N :: non_neg_integer().
 list(#handle{name = Name, router = Router}) ->
     run(Name, {list, Router}, []).

@@ -1,4 +1,4 @@
-%% Warnings from the message path: rate-limited, and never with a message's content.
+%% Warnings that clients can cause: rate-limited, and never with a message's content.
 -module(rabbit_json_log).
 
 -include("rabbit_json_exchange.hrl").
@@ -12,11 +12,15 @@ warn(#handle{name = Name, metrics = Metrics}, Topic, Describe) ->
         true ->
             %% Failing to describe a message must not cost it its route.
             Text = try Describe() catch _:_ -> atom_to_list(Topic) end,
-            ?LOG_WARNING("json ~ts: ~ts (more of these are only counted for a while)",
-                         [rabbit_json_text:name(Name), Text]);
+            ?LOG_WARNING("json ~ts: ~ts~s", [rabbit_json_text:name(Name), Text, footer(Topic)]);
         false ->
             ok
     end.
+
+-spec footer(rabbit_json_metrics:topic()) -> string().
+footer(doubtful) -> "";
+footer(bad_time) -> " (more of these are not logged for a while)";
+footer(_Topic) -> " (more of these are only counted for a while)".
 
 %% An exception without its terms, since reasons and arguments can hold the message.
 -spec crash(error | exit | throw, term(), erlang:stacktrace()) -> string().

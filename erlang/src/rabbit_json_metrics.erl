@@ -8,12 +8,14 @@
 -export_type([t/0, counter/0, topic/0]).
 
 -define(LOG_INTERVAL_MS, 10_000).
--define(SLOTS, 17).
+%% The binds of one deploy come all at once, and each warning is about another.
+-define(DOUBTFUL_AT_ONCE, 100).
+-define(SLOTS, 18).
 
 -opaque t() :: atomics:atomics_ref().
 -type counter() :: routed | unmatched | unreadable | filter_errors | bad_audiences | crashes | dirty_calls | resyncs.
 -type node_counter() :: counter() | unawaited_changes.
--type topic() :: unreadable | limit | bad_audience | custom | crash | costly | bad_time.
+-type topic() :: unreadable | limit | bad_audience | custom | crash | costly | bad_time | doubtful.
 
 -spec slot(node_counter() | checksum | {logged, topic()}) -> 1..?SLOTS.
 slot(routed) -> 1;
@@ -31,8 +33,9 @@ slot({logged, custom}) -> 12;
 slot({logged, crash}) -> 13;
 slot({logged, costly}) -> 14;
 slot({logged, bad_time}) -> 15;
-slot(unawaited_changes) -> 16;
-slot(checksum) -> 17.
+slot({logged, doubtful}) -> 16;
+slot(unawaited_changes) -> 17;
+slot(checksum) -> 18.
 
 -spec new() -> t().
 new() -> atomics:new(?SLOTS, []).
@@ -62,11 +65,14 @@ checksum(Metrics) -> atomics:get(Metrics, slot(checksum)).
 -spec set_checksum(t(), integer()) -> ok.
 set_checksum(Metrics, Checksum) -> atomics:put(Metrics, slot(checksum), Checksum).
 
-%% True for one caller in each interval.
+%% True for one caller in each interval. The slot has the time up to which intervals are used up.
 -spec may_log(t(), topic()) -> boolean().
 may_log(Metrics, Topic) ->
     Slot = slot({logged, Topic}),
-    Last = atomics:get(Metrics, Slot),
+    Used = atomics:get(Metrics, Slot),
     Now = erlang:monotonic_time(millisecond),
-    (Last =:= 0 orelse Now - Last >= ?LOG_INTERVAL_MS)
-        andalso atomics:compare_exchange(Metrics, Slot, Last, Now) =:= ok.
+    Start = if Used =:= 0 -> Now; true -> max(Used, Now) end,
+    Ahead = if Topic =:= doubtful -> ?DOUBTFUL_AT_ONCE - 1; true -> 0 end,
+    Start =< Now + Ahead * ?LOG_INTERVAL_MS
+        andalso (atomics:compare_exchange(Metrics, Slot, Used, Start + ?LOG_INTERVAL_MS) =:= ok
+                 orelse may_log(Metrics, Topic)).

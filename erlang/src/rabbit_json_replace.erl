@@ -5,17 +5,20 @@
 
 -export([replace/4]).
 
+-import(rabbit_json_text, [format/2, name/1, plain/1]).
+
 %% `routing_key', `destination_type' and `containing' choose among a destination's bindings.
 -type options() :: #{argument | routing_key | destination_type | containing => binary()}.
--type outcome() :: {ok, replaced | unchanged} | {error, binary()}.
+-type outcome() :: {ok, replaced | unchanged, Warnings :: [map()]} | {error, binary()}.
 
 -spec replace(rabbit_exchange:name(), Destination :: binary(), Filter :: binary(), options()) -> outcome().
 replace(Name, Destination, Filter, Options) ->
+    Fitting = [" that fits the options" || maps:remove(argument, Options) =/= #{}],
     case rabbit_json_inspect:exchange(Name) of
-        {ok, _} ->
+        {ok, X} ->
             case [Binding || Binding <- rabbit_json_store:bindings(Name), is_chosen(Binding, Destination, Options)] of
-                [Old] -> rebind(Old, Filter, Options);
-                [] -> {error, <<"no such binding">>};
+                [Old] -> rebind(X, Old, Filter, Options);
+                [] -> {error, format("no such binding: ~ts has none of '~ts'~s", [name(Name), plain(Destination), Fitting])};
                 _ -> {error, <<"several bindings fit; add --containing, --routing-key or --destination-type">>}
             end;
         {error, _} = Error ->
@@ -31,32 +34,43 @@ is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key,
         andalso string:find(rabbit_json_fields:to_text(rabbit_json_fields:to_json(Arguments)),
                             maps:get(containing, Options, <<>>)) =/= nomatch.
 
--spec rebind(rabbit_types:binding(), binary(), options()) -> outcome().
-rebind(#binding{args = Arguments} = Old, Filter, Options) ->
+-spec rebind(rabbit_types:exchange(),rabbit_types:binding(), binary(), options()) -> outcome().
+rebind(X, #binding{args = Arguments} = Old, Filter, Options) ->
     Languages = rabbit_json_nif:languages(),
     Present = [Name || Name <- Languages ++ [<<"x-json-custom">>], lists:keymember(Name, 1, Arguments)],
     case {Options, Present} of
-        {#{argument := <<"x-json-", _/binary>> = Argument}, _} -> swap(Old, Argument, Filter);
+        {#{argument := <<"x-json-", _/binary>> = Argument}, _} -> swap(X, Old, Argument, Filter);
         {#{argument := _}, _} -> {error, <<"--argument takes a whole name, such as x-json-cel">>};
-        {_, []} -> swap(Old, hd(Languages), Filter);
-        {_, [Only]} -> swap(Old, Only, Filter);
+        {_, []} -> swap(X, Old, hd(Languages), Filter);
+        {_, [Only]} -> swap(X, Old, Only, Filter);
         {_, _} -> {error, <<"the binding has several filters; name one with --argument">>}
     end.
 
--spec swap(rabbit_types:binding(), binary(), binary()) -> outcome().
-swap(#binding{args = Arguments} = Old, Argument, Filter) ->
+-spec swap(rabbit_types:exchange(), rabbit_types:binding(), binary(), binary()) -> outcome().
+swap(X, #binding{args = Arguments} = Old, Argument, Filter) ->
     New = Old#binding{args = lists:keystore(Argument, 1, Arguments, {Argument, longstr, Filter})},
-    %% Binding what is there and unbinding it would leave nothing.
-    case New =/= Old andalso rabbit_binding:add(New, ?INTERNAL_USER) of
-        false ->
-            {ok, unchanged};
-        ok ->
-            case rabbit_binding:remove(Old, ?INTERNAL_USER) of
-                ok -> {ok, replaced};
-                Failure -> {error, rabbit_json_text:format("both filters are bound: ~0p", [Failure])}
+    case rabbit_json_arguments:check_binding(X, New) of
+        %% Binding what is there and unbinding it would leave nothing.
+        {ok, Warnings} when New =:= Old ->
+            {ok, unchanged, Warnings};
+        {ok, Warnings} ->
+            case rabbit_binding:add(New, ?INTERNAL_USER) of
+                ok -> unbind(Old, Warnings);
+                Failure -> {error, format("nothing was changed, as ~ts", [cause(Failure)])}
             end;
-        {error, {binding_invalid, _Format, [Brief]}} ->
-            {error, Brief};
-        Failure ->
-            {error, rabbit_json_text:format("nothing was changed: ~0p", [Failure])}
+        {error, Brief, _Details} ->
+            {error, Brief}
     end.
+
+-spec unbind(rabbit_types:binding(), [map()]) -> outcome().
+unbind(#binding{destination = Destination} = Old, Warnings) ->
+    case rabbit_binding:remove(Old, ?INTERNAL_USER) of
+        ok -> {ok, replaced, Warnings};
+        Failure -> {error, format("~ts is now bound with both filters, as ~ts", [name(Destination), cause(Failure)])}
+    end.
+
+-spec cause(term()) -> unicode:chardata().
+cause({error, {binding_invalid, _Format, [Brief]}}) -> Brief;
+cause({error, {resources_missing, _}}) -> "the exchange or the destination is gone, or its node is down";
+cause({error, timeout}) -> "the broker's metadata store did not answer in time";
+cause(Other) -> format("the broker answered ~0tp", [Other]).

@@ -1,7 +1,7 @@
 %% Users' text, made fit for a log, a terminal or an AMQP error.
 -module(rabbit_json_text).
 
--export([name/1, plain/1, ascii/2, format/2]).
+-export([name/1, plain/1, ascii/2, format/2, warnings/1]).
 
 -spec name(rabbit_types:binding_destination()) -> binary().
 name(Resource) ->
@@ -11,6 +11,11 @@ name(Resource) ->
 -spec plain(binary()) -> binary().
 plain(Utf8) ->
     re:replace(Utf8, "\\p{Cc}\\s*", " ", [global, unicode, {return, binary}]).
+
+%% The sentences of warnings about a filter, each on one line.
+-spec warnings([map()]) -> [binary()].
+warnings(Warnings) ->
+    [plain(Text) || #{<<"message">> := Text} <- Warnings].
 
 %% At most `Limit' bytes of printable ASCII.
 -spec ascii(iodata(), pos_integer()) -> binary().

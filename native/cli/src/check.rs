@@ -35,15 +35,16 @@ struct Binding {
     arguments: Json,
 }
 
-pub fn filter(operands: &Operands) -> Result<u8> {
+pub fn filter(operands: &Operands, strict: bool) -> Result<u8> {
     let (filter, files) = operands.split()?;
     ensure!(
         files == ["-"],
         "check takes one filter; quote it, or name a file with -f or --definitions"
     );
-    filter.warnings().iter().for_each(|warning| println!("warning: {}", printable(warning)));
+    let warnings = filter.warnings();
+    warnings.iter().for_each(|warning| println!("warning: {}", printable(&warning.message)));
     println!("the filter is valid");
-    Ok(0)
+    Ok(if strict && !warnings.is_empty() { 2 } else { 0 })
 }
 
 fn with_arguments<R>(arguments: &Json, read: impl FnOnce(&[(&str, Value<'_>)]) -> R) -> R {
@@ -58,7 +59,7 @@ fn with_arguments<R>(arguments: &Json, read: impl FnOnce(&[(&str, Value<'_>)]) -
     )
 }
 
-pub fn definitions(path: &Path) -> Result<u8> {
+pub fn definitions(path: &Path, strict: bool) -> Result<u8> {
     let Definitions { exchanges, bindings } = serde_json::from_str(&input::text(path)?)
         .with_context(|| format!("{} is not a definitions file", path.display()))?;
     ensure!(
@@ -66,7 +67,11 @@ pub fn definitions(path: &Path) -> Result<u8> {
         "{} has neither exchanges nor bindings",
         path.display()
     );
-    let (mut checked, mut refused) = (0, 0);
+    let (mut checked, mut refused, mut warned) = (0, 0, 0);
+    let mut warn = |place: &str, warning: &str| {
+        warned += 1;
+        println!("warning: {place}: {}", printable(warning));
+    };
     let mut refuse = |place: &str, refusal: Refusal, arguments: &Json| {
         refused += 1;
         println!(
@@ -97,27 +102,24 @@ pub fn definitions(path: &Path) -> Result<u8> {
             known.get(&(vhost, source)).copied().unwrap_or(looks_ours.then_some(true))
         else {
             if looks_ours {
-                println!(
-                    "warning: {place}: the exchange is not of type json, so it ignores the filter"
-                );
+                warn(&place, "the exchange is not of type json, so it ignores the filter");
             }
             continue;
         };
         checked += 1;
         match with_arguments(&arguments, |arguments| Subscription::compile(arguments, audiences)) {
             Ok(Subscription { filter, custom, .. }) => {
-                let custom = custom.map(|custom| {
-                    format!("only a broker can check the custom filter {:?}", custom.name)
+                filter.warnings().iter().for_each(|warning| warn(&place, &warning.message));
+                custom.inspect(|custom| {
+                    println!(
+                        "note: {place}: only a broker can check the custom filter {:?}",
+                        custom.name
+                    )
                 });
-                filter
-                    .warnings()
-                    .iter()
-                    .chain(&custom)
-                    .for_each(|warning| println!("warning: {place}: {}", printable(warning)));
             }
             Err(refusal) => refuse(&place, refusal, &arguments),
         }
     }
     println!("json bindings checked: {checked}; errors: {refused}");
-    Ok(if refused > 0 { 2 } else { 0 })
+    Ok(if refused > 0 || strict && warned > 0 { 2 } else { 0 })
 }

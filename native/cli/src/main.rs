@@ -43,6 +43,9 @@ enum Command {
         /// A definitions file, as rabbitmqctl export_definitions writes it
         #[arg(long, value_name = "FILE", conflicts_with_all = ["operands", "filter_file"])]
         definitions: Option<PathBuf>,
+        /// Exit with 2 after a warning too
+        #[arg(long)]
+        strict: bool,
     },
 }
 
@@ -62,6 +65,7 @@ struct Operands {
 #[derive(Clone, Copy, ValueEnum)]
 enum Syntax {
     Json,
+    Eventbridge,
     Jmespath,
     JmespathKey,
     Cel,
@@ -71,6 +75,7 @@ impl From<Syntax> for Language {
     fn from(syntax: Syntax) -> Self {
         match syntax {
             Syntax::Json => Self::Json,
+            Syntax::Eventbridge => Self::Eventbridge,
             Syntax::Jmespath => Self::Jmespath,
             Syntax::JmespathKey => Self::JmespathKey,
             Syntax::Cel => Self::Cel,
@@ -118,8 +123,10 @@ fn main() -> ExitCode {
     let outcome = match &cli.command {
         None => select::run(&cli.select),
         Some(Command::Explain { operands, envelope, json }) => explain(operands, envelope, *json),
-        Some(Command::Check { definitions: Some(file), .. }) => check::definitions(file),
-        Some(Command::Check { operands, .. }) => check::filter(operands),
+        Some(Command::Check { definitions: Some(file), strict, .. }) => {
+            check::definitions(file, *strict)
+        }
+        Some(Command::Check { operands, strict, .. }) => check::filter(operands, *strict),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         // As with `| head`.

@@ -80,6 +80,23 @@ fn a_refusal_has_a_caret() {
 }
 
 #[test]
+fn a_warning_fails_only_a_strict_check() {
+    let (code, output, _) = run(&["check", r#"{"a":[{"prefix":"x"}]}"#], "");
+    assert!(
+        code == 0 && output.contains(r#"x-json-eventbridge: {"a":[{"prefix":"x"}]}"#),
+        "{output}"
+    );
+    assert_eq!(run(&["check", "--strict", r#"{"a":[{"prefix":"x"}]}"#], "").0, 2);
+    assert_eq!(
+        run(&["check", "--strict", "-l", "eventbridge", r#"{"a":[{"prefix":"x"}]}"#], "").0,
+        0
+    );
+    let definitions = r#"{"bindings":[{"source":"j","destination":"q","arguments":{"x-json-jmespath":"a == true"}}]}"#;
+    assert_eq!(run(&["check", "--definitions", "-"], definitions).0, 0);
+    assert_eq!(run(&["check", "--strict", "--definitions", "-"], definitions).0, 2);
+}
+
+#[test]
 fn explains() {
     let (code, output, _) = run(&["explain", ABOVE_ONE], r#"{"n":"2"}"#);
     assert!(code == 1 && output.contains("not a number; try $asNumber"), "{output}");

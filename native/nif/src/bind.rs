@@ -3,7 +3,7 @@
 use crate::amqp::with_arguments;
 use crate::job::{Answer, Job, WORKERS};
 use crate::{Payload, RouterResource, atoms, pending};
-use json_filter::{Host, Refusal, Router, Subscription, has_audiences};
+use json_filter::{Filter, Host, Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
 use std::sync::atomic::{
     AtomicU64,
@@ -16,6 +16,11 @@ pub const REFUSAL_BYTES: usize = 233;
 fn refused<'a>(env: Env<'a>, refusal: &Refusal) -> Term<'a> {
     (atoms::error(), refusal.brief(REFUSAL_BYTES), serde_json::json!(refusal).to_string())
         .encode(env)
+}
+
+/// Each as JSON.
+pub fn warnings(filter: &Filter) -> Vec<String> {
+    filter.warnings().iter().map(|warning| serde_json::json!(warning).to_string()).collect()
 }
 
 fn compile(arguments: Term<'_>, audiences: bool) -> Result<Subscription, Refusal> {
@@ -38,10 +43,11 @@ pub fn check_binding<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     }
     let compiled = compile(arguments, with_arguments(of_exchange, has_audiences) == Ok(true));
     Ok(match compiled.inspect(|accepted| pending::add(job.lane, accepted.filter.clone())) {
-        Ok(Subscription { custom: Some(custom), .. }) => {
-            (atoms::ok(), (custom.name, custom.args)).encode(env)
+        Ok(Subscription { custom, filter, .. }) => {
+            let custom = custom
+                .map_or(atoms::none().encode(env), |custom| (custom.name, custom.args).encode(env));
+            (atoms::ok(), custom, warnings(&filter)).encode(env)
         }
-        Ok(_) => (atoms::ok(), atoms::none()).encode(env),
         Err(refusal) => refused(env, &refusal),
     })
 }

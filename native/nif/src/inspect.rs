@@ -3,9 +3,14 @@
 use crate::amqp::AmqpMessage;
 use crate::job::{Answer, Job, WORKERS};
 use crate::{RouterResource, atoms, pending};
-use json_filter::{Budget, Language, Question, Reads, Status, filters_compiled};
+use json_filter::{
+    Budget, Filter, Host, Language, Pause, Question, Reads, Status, filters_compiled,
+};
 use rustler::{Atom, Encoder, Term};
 use std::sync::atomic::Ordering::Relaxed;
+
+/// A listing gives way after looking for mistakes in so much text.
+const LINTED_BYTES: usize = 20_000;
 
 #[rustler::nif]
 fn languages() -> Vec<&'static str> {
@@ -18,10 +23,18 @@ fn census(resource: &RouterResource) -> (usize, usize, usize, usize) {
     (census.indexed, census.scanned, census.invalid, census.bytes)
 }
 
-pub fn list<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
+pub fn list<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let (_, resource): (Atom, &RouterResource) = request.decode()?;
     let (listed, _) = resource.router.list();
+    let mut linted = 0;
     let rows = listed.iter().map(|one| {
+        let warnings = one.filter().map(crate::bind::warnings).unwrap_or_default();
+        linted += one.filter().map_or(0, Filter::text_bytes);
+        // A warning has had its mended text compiled.
+        if linted > LINTED_BYTES || !warnings.is_empty() {
+            linted = 0;
+            job.give_way()?;
+        }
         let status = match one.status() {
             Status::Indexed => atoms::indexed(),
             Status::Scanned => atoms::scanned(),
@@ -34,14 +47,14 @@ pub fn list<'a>(request: Term<'a>, _: &Job<'_>) -> Answer<'a> {
         };
         let payload = &one.binding.payload;
         let refusal = one.refusal().map(|refusal| refusal.brief(crate::bind::REFUSAL_BYTES));
-        (
+        Ok((
             one.binding.id,
             (status, reads),
             (payload.matches.load(Relaxed), payload.errors.load(Relaxed), one.work() / 1000),
-            refusal,
-        )
+            (refusal, warnings),
+        ))
     });
-    Ok(rows.collect::<Vec<_>>().encode(request.get_env()))
+    Ok(rows.collect::<Result<Vec<_>, Pause>>()?.encode(request.get_env()))
 }
 
 pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {

@@ -5,7 +5,7 @@
   'use strict';
 
   /**
-   * @typedef {{ verdict: string, condition: string, detail: string, hint: string | null }} Reason
+   * @typedef {{ verdict: string, condition: string, detail: string, hint: string | null, warnings: { message: string }[] }} Reason
    * @typedef {{ argument: string, place?: string, offset?: number | null, cause: string, hint?: string }} Refusal
    */
 
@@ -83,7 +83,10 @@
         [row.destination],
         [element('div', [row.verdict], colours[row.verdict])],
         [element('code', [row.condition])],
-        row.hint ? [`${row.detail}; `, element('b', [row.hint])] : [row.detail],
+        [
+          ...(row.hint ? [`${row.detail}; `, element('b', [row.hint])] : [row.detail]),
+          ...row.warnings.map(({ message }) => element('p', [`Warning: ${message}`])),
+        ],
       ];
       return element(
         'tr',
@@ -121,7 +124,8 @@
       output: 'explanation',
       async act() {
         const only = field('only').value;
-        const { bindings, matched, omitted } = await explain(only ? { destination: only } : {});
+        const { bindings, matched, omitted, note } = await explain(only ? { destination: only } : {});
+        if (note) return [element('p', [note], 'warning')];
         const cut = omitted ? ` ${omitted} are not shown: name a destination to see its bindings.` : '';
         return [element('p', [`${matched} of ${bindings.length + omitted} bindings match.${cut}`]), table(bindings)];
       },
