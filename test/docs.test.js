@@ -113,7 +113,8 @@ describe('the manual', BOUNDED, () => {
       cwd: broker.folder,
       env: { ...process.env, PATH: [...programs, process.env.PATH].join(delimiter) },
     };
-    for (const [, command, shown] of blocks('debugging.md', 'console')
+    for (const [, command, shown] of ['debugging.md', 'warnings.md']
+      .flatMap((page) => blocks(page, 'console'))
       .join('')
       .matchAll(/^\$ (.*)\n((?:[^$].*\n)*)/gm)) {
       assert.equal((await run(['sh', '-c', `(${command}) 2>&1`], options)).stdout.trim(), shown.trim(), command);

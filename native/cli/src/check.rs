@@ -1,9 +1,9 @@
 //! Finds what a broker would refuse, before it stops one from booting.
 
 use crate::{Operands, input};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use json_filter::{
-    ARGUMENT_PREFIX, Literal, Refusal, Subscription, Value, has_audiences, printable,
+    ARGUMENT_PREFIX, Literal, Refusal, Subscription, Value, has_audiences, printable, syntax_error,
 };
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -60,7 +60,11 @@ fn with_arguments<R>(arguments: &Json, read: impl FnOnce(&[(&str, Value<'_>)]) -
 }
 
 pub fn definitions(path: &Path, strict: bool) -> Result<u8> {
-    let Definitions { exchanges, bindings } = serde_json::from_str(&input::text(path)?)
+    let text = input::text(path)?;
+    if let Some((cause, offset)) = syntax_error(&text) {
+        bail!("{}:{}: not JSON: {cause}", path.display(), text[..offset].split('\n').count());
+    }
+    let Definitions { exchanges, bindings } = serde_json::from_str(&text)
         .with_context(|| format!("{} is not a definitions file", path.display()))?;
     ensure!(
         exchanges.is_some() || bindings.is_some(),

@@ -97,6 +97,27 @@ fn a_warning_fails_only_a_strict_check() {
 }
 
 #[test]
+fn a_file_that_is_nearly_json_is_refused_with_the_cause() {
+    for (text, cause) in [
+        ("{\n// all\n}", "a comment"),
+        ("```json\n{}\n```", "a Markdown fence"),
+        ("\n", "it is empty"),
+        ("{\"a\":1,\r\n}", "a trailing comma"),
+    ] {
+        for option in ["-f", "--definitions"] {
+            let (code, _, errors) = run(&["check", option, "-"], text);
+            assert!(code == 2 && errors.contains(cause), "{errors}");
+        }
+    }
+}
+
+#[test]
+fn a_mended_filter_is_printed_on_one_line() {
+    let output = run(&["check", "{\r\n\t\"a\":\t{\"b\": [1]}\r\n}"], "").1;
+    assert!(output.contains("x-json-eventbridge: { \"a\": {\"b\": [1]} }\n"), "{output}");
+}
+
+#[test]
 fn explains() {
     let (code, output, _) = run(&["explain", ABOVE_ONE], r#"{"n":"2"}"#);
     assert!(code == 1 && output.contains("not a number; try $asNumber"), "{output}");

@@ -54,7 +54,7 @@ pub use filter::{Filter, Reads, filters_compiled};
 pub use languages::Language;
 pub use languages::jmespath::search;
 pub use languages::refusal::Refusal;
-pub use message::body::Unreadable;
+pub use message::body::{Unreadable, syntax_error};
 pub use message::{Body, Headers, Message, PROPERTIES, Publication, Workspace};
 pub use meter::footprint::filter_memory;
 pub use meter::{Budget, Host, Pause, Stop};

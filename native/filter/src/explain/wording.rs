@@ -12,8 +12,10 @@ pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
     let text = &filter.text(language_of(condition))[condition.offset as usize..];
     let first = value_at(text, 0);
     let test = match text[first.len()..].trim_start().strip_prefix(':') {
-        Some(operand) => format!("{{{first}: {}}}", clip(value_at(operand.trim_start(), 0))),
-        None => clip(first),
+        Some(operand) => {
+            format!("{{{first}: {}}}", clip(&one_line(value_at(operand.trim_start(), 0))))
+        }
+        None => clip(&one_line(first)),
     };
     match (condition.path.root, &*condition.path.keys) {
         (Root::Body, []) => test,
@@ -23,6 +25,15 @@ pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
 
 pub(super) fn language_of(condition: &Condition) -> Language {
     if condition.path.is_flat { Language::Eventbridge } else { Language::Json }
+}
+
+/// A filter without its line breaks and indents.
+pub(super) fn one_line(text: &str) -> String {
+    text.split(['\n', '\r', '\t'])
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub(super) fn clip(text: &str) -> String {

@@ -7,6 +7,7 @@ mod json;
 mod operators;
 mod paths;
 
+use super::wording::one_line;
 use crate::filter::{Filter, Part};
 use crate::languages::Language;
 use crate::languages::refusal::location;
@@ -43,8 +44,11 @@ pub struct Warning {
 
 impl Warning {
     fn with_message(self) -> Self {
-        let mended: Vec<_> =
-            self.mended.iter().map(|(argument, text)| format!("{argument}: {text}")).collect();
+        let mended: Vec<_> = self
+            .mended
+            .iter()
+            .map(|(argument, text)| format!("{argument}: {}", one_line(text)))
+            .collect();
         let stop = if self.hint.ends_with('?') { "" } else { "." };
         let mended = if mended.is_empty() {
             String::new()

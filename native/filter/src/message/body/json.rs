@@ -89,7 +89,7 @@ pub(super) fn describe(text: &str) -> Unreadable {
 const TRAILING_COMMA: &str = "a trailing comma";
 
 /// What keeps `text` from being strict JSON, and its byte offset.
-pub(crate) fn syntax_error(text: &str) -> Option<(String, usize)> {
+pub fn syntax_error(text: &str) -> Option<(String, usize)> {
     let error = serde_json::from_str::<IgnoredAny>(text).err()?;
     let earlier_lines: usize =
         text.split_inclusive('\n').take(error.line() - 1).map(str::len).sum();
@@ -105,6 +105,11 @@ pub(crate) fn syntax_error(text: &str) -> Option<(String, usize)> {
         return Some((TRAILING_COMMA.into(), before.len()));
     }
     let message = error.to_string();
-    let cause = message.split(" at line ").next().unwrap_or_default();
+    let cause = match &text.as_bytes()[offset..] {
+        [b'/', b'/' | b'*', ..] | [b'#', ..] => "a comment",
+        [b'`', b'`', b'`', ..] => "a Markdown fence",
+        _ if text.trim().is_empty() => "it is empty",
+        _ => message.split(" at line ").next().unwrap_or_default(),
+    };
     Some((cause.replace("EOF", "the text ends"), offset))
 }

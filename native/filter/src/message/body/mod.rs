@@ -14,7 +14,7 @@ mod skim;
 
 pub(crate) use error::BodyError;
 pub use error::Unreadable;
-pub(crate) use json::syntax_error;
+pub use json::syntax_error;
 
 use crate::limits;
 use crate::message::demand::Demand;
