@@ -3,6 +3,8 @@
 use super::binary::{Token, Tokenizer};
 use crate::message::Workspace;
 use crate::value::{Number, Value};
+use compact_str::{CompactString, ToCompactString, format_compact};
+use num_bigint::{BigInt, Sign};
 use std::borrow::Cow;
 
 const UNSIGNED: u8 = 0;
@@ -20,6 +22,9 @@ const NEGATIVE_BIGNUM: u64 = 3;
 const DECIMAL_FRACTION: u64 = 4;
 const BIGFLOAT: u64 = 5;
 
+/// Writing out a bignum takes quadratic time. One that is longer is far beyond the floats.
+const LONGEST_BIGNUM: usize = 256;
+
 pub(super) struct Cbor;
 
 impl Tokenizer for Cbor {
@@ -33,7 +38,7 @@ impl Tokenizer for Cbor {
                 (TAG, Some(tag @ BIGNUM..=BIGFLOAT)) => match tagged_number(tag, input) {
                     Some((number, rest)) => {
                         *input = rest;
-                        Value::Number(number)
+                        number.map_or(Value::Null, Value::Number)
                     }
                     None => continue,
                 },
@@ -92,29 +97,27 @@ fn chunks(input: &mut &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// The number that follows `tag`, and the input after it.
+/// The number that follows `tag`, unless its mantissa is too long, and the input after it.
 #[cold]
-fn tagged_number(tag: u64, mut input: &[u8]) -> Option<(Number, &[u8])> {
+fn tagged_number(tag: u64, mut input: &[u8]) -> Option<(Option<Number>, &[u8])> {
     if tag < DECIMAL_FRACTION {
-        return Some((bignum(tag, &mut input)?.times_two_to(0), input));
+        let largest = Number::Float(if tag == BIGNUM { f64::MAX } else { f64::MIN });
+        return Some((
+            bignum(tag, &mut input)?.map_or(Some(largest), |digits| Number::parse(&digits)),
+            input,
+        ));
     }
     let (ARRAY, len @ (Some(2) | None)) = head(&mut input)? else { return None };
-    let exponent = small_integer(head(&mut input)?)?.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+    let exponent = small_integer(head(&mut input)?)?.clamp(-9999, 9999) as i32;
     let mantissa = match head(&mut input)? {
         (TAG, Some(tag @ (BIGNUM | NEGATIVE_BIGNUM))) => bignum(tag, &mut input)?,
-        other => Bignum { top: small_integer(other)?, shift: 0 },
+        other => Some(small_integer(other)?.to_compact_string()),
     };
     if len.is_none() && head(&mut input)? != (SIMPLE, None) {
         return None;
     }
-    Some((
-        if tag == BIGFLOAT {
-            mantissa.times_two_to(exponent)
-        } else {
-            mantissa.times_ten_to(exponent)
-        },
-        input,
-    ))
+    let scale = if tag == BIGFLOAT { times_two_to } else { times_ten_to };
+    Some((mantissa.and_then(|digits| scale(&digits, exponent)), input))
 }
 
 fn small_integer(head: (u8, Option<u64>)) -> Option<i128> {
@@ -125,51 +128,34 @@ fn small_integer(head: (u8, Option<u64>)) -> Option<i128> {
     }
 }
 
-/// An integer of any length, to more bits than a float has: `top`, shifted left.
-struct Bignum {
-    top: i128,
-    shift: i32,
-}
-
-fn bignum(tag: u64, input: &mut &[u8]) -> Option<Bignum> {
+/// Its digits, unless it is too long.
+fn bignum(tag: u64, input: &mut &[u8]) -> Option<Option<CompactString>> {
     let bytes: Cow<[u8]> = match head(input)? {
         (BYTES, Some(len)) => input.split_off(..len as usize)?.into(),
         (BYTES, None) => chunks(input)?.into(),
         _ => return None,
     };
     let bytes = &bytes[bytes.iter().take_while(|byte| **byte == 0).count()..];
-    let (first, rest) = bytes.split_at(bytes.len().min(15));
-    let top = first.iter().fold(0, |n, byte| n << 8 | i128::from(*byte));
-    let shift = i32::try_from(rest.len() * 8).unwrap_or(i32::MAX);
-    Some(Bignum { top: if tag == BIGNUM { top } else { -1 - top }, shift })
+    let magnitude =
+        (bytes.len() <= LONGEST_BIGNUM).then(|| BigInt::from_bytes_be(Sign::Plus, bytes));
+    Some(magnitude.map(|n| if tag == BIGNUM { n } else { !n }.to_compact_string()))
 }
 
-impl Bignum {
-    fn times_two_to(&self, exponent: i32) -> Number {
-        match exponent.saturating_add(self.shift) {
-            _ if self.top == 0 => Number::Int(0),
-            0 => Number::integer(self.top),
-            // In two steps, as the whole power may be out of a float's range where the product is not.
-            power => Number::clamped(
-                self.top as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2),
-            ),
-        }
-    }
+fn times_two_to(digits: &str, exponent: i32) -> Option<Number> {
+    let mantissa = Number::parse(digits)?.to_f64();
+    // In two steps, as the whole power may be out of a float's range where the product is not.
+    Value::float(mantissa * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2))
+        .as_number()
+}
 
-    fn times_ten_to(&self, exponent: i32) -> Number {
-        let power = 10i128.checked_pow(exponent.unsigned_abs());
-        let whole = power.filter(|_| self.shift == 0).and_then(|power| match exponent {
-            0.. => self.top.checked_mul(power),
-            _ => (self.top % power == 0).then(|| self.top / power),
-        });
-        whole.map(Number::integer).unwrap_or_else(|| {
-            if self.shift == 0 {
-                return Number::decimal(self.top, exponent);
-            }
-            // Moves the shift into the exponent, where both may be far out of a float's range.
-            let digits = f64::from(self.shift) * std::f64::consts::LOG10_2;
-            let top = self.top as f64 * 10f64.powf(digits.fract() - 1.0);
-            Number::decimal(top as i128, exponent.saturating_add(digits as i32 + 1))
-        })
+/// Without an exponent if it may be an integer of 64 bits, which is then read exactly.
+fn times_ten_to(digits: &str, exponent: i32) -> Option<Number> {
+    let significant = digits.trim_end_matches('0');
+    match exponent + (digits.len() - significant.len()) as i32 {
+        _ if significant.is_empty() => Some(Number::Int(0)),
+        zeros @ 0..20 => {
+            Number::parse(&format_compact!("{significant}{:0<1$}", "", zeros as usize))
+        }
+        exponent => Number::parse(&format_compact!("{significant}e{exponent}")),
     }
 }

@@ -70,9 +70,10 @@ impl BodyError<'_> {
                 Unreadable::new(format!("larger than the limit of {limit} bytes"))
             }
             Self::TooDeep(limit) => Unreadable::new(format!("nested deeper than {limit} levels")),
-            Self::Damaged(compression) => {
-                Unreadable::new(format!("{} that is damaged or cut short", compression.name()))
-            }
+            Self::Damaged(compression) => Unreadable::new(format!(
+                "{} that is damaged, cut short or followed by other bytes",
+                compression.name()
+            )),
             Self::WideWindow(limit) => {
                 Unreadable::new(format!("zstd with a window over the limit of {limit} bytes"))
                     .hinting("compress it at level 19 or lower, and without --long")

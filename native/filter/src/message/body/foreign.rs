@@ -42,7 +42,10 @@ impl Foreign {
         let of_celery = of_celery.and_then(|name| name.strip_prefix("application/"));
         let is_it = |(_, labels, starts): &&Unread| {
             starts.iter().any(|start| body.bytes.starts_with(start))
-                || labels.iter().any(|label| body.has_encoding(label) || of_celery == Some(label))
+                || !is_text(body.bytes)
+                    && labels
+                        .iter()
+                        .any(|label| body.has_encoding(label) || of_celery == Some(label))
         };
         Ok(UNREAD.iter().find(is_it).map(|(name, ..)| Self::Compressed(name)))
     }
@@ -64,13 +67,8 @@ impl Foreign {
                 Some(Self::WideText)
             }
             [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => None,
-            _ => {
-                let start = &bytes[..bytes.len().min(16)];
-                let is_text =
-                    str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none())
-                        && start.iter().all(|byte| *byte >= b'\t');
-                (!is_text && !matches!(bytes, [b'{' | b'[', ..])).then_some(Self::Binary)
-            }
+            [b'{' | b'[', ..] => None,
+            _ => (!is_text(bytes)).then_some(Self::Binary),
         }
     }
 
@@ -89,4 +87,11 @@ impl Foreign {
             ),
         }
     }
+}
+
+/// By its start.
+pub(super) fn is_text(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(16)];
+    let is_utf8 = str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none());
+    is_utf8 && start.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
 }

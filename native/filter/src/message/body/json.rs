@@ -70,7 +70,7 @@ pub(super) fn describe(text: &str) -> Unreadable {
         return Unreadable::new("not JSON");
     };
     let offset = repair::original_offset(text, offset);
-    let next = text.as_bytes()[offset..].iter().find(|byte| !b", \t\r\n".contains(byte));
+    let next = text.as_bytes()[offset..].iter().find(|byte| !b",\0 \t\r\n".contains(byte));
     let generic = Unreadable::new(format!("not JSON: {cause}"));
     let described = match (&*cause, next) {
         ("trailing characters", Some(b'{' | b'[')) => {

@@ -24,7 +24,12 @@ impl Body<'_> {
         {
             Format::Cbor
         } else {
-            let mut names = parts.filter_map(charset).chain(self.encodings());
+            // The library would read what is not ASCII after all as windows-1252.
+            let is_ascii = |name: &[u8]| {
+                name.eq_ignore_ascii_case(b"us-ascii") || name.eq_ignore_ascii_case(b"ascii")
+            };
+            let mut names =
+                parts.filter_map(charset).chain(self.encodings()).filter(|name| !is_ascii(name));
             Format::Json(names.find_map(Encoding::for_label_no_replacement).unwrap_or(UTF_8))
         }
     }

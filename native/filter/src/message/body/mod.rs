@@ -108,6 +108,11 @@ impl Parser {
                 self.parse(body.bytes.into(), format, demand, workspace).map_err(
                     |plain| match plain {
                         BodyError::Stopped(_) => plain,
+                        _ if matches!(error, BodyError::Damaged(_))
+                            && foreign::is_text(body.bytes) =>
+                        {
+                            plain
+                        }
                         _ => error,
                     },
                 )
