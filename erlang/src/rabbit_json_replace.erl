@@ -69,6 +69,8 @@ unbind(#binding{destination = Destination} = Old, Warnings) ->
         Failure -> {error, format("~ts is now bound with both filters, as ~ts", [name(Destination), cause(Failure)])}
     end.
 
+%% Later brokers have errors that 3.12's types lack.
+-dialyzer({no_match, cause/1}).
 -spec cause(term()) -> unicode:chardata().
 cause({error, {binding_invalid, _Format, [Brief]}}) -> Brief;
 cause({error, {resources_missing, _}}) -> "the exchange or the destination is gone, or its node is down";

@@ -8,6 +8,8 @@ pub const FILTER_DEPTH: usize = 64;
 pub const FILTER_KEYS: usize = 32 * 1024;
 /// Keys in a path.
 pub const PATH_KEYS: usize = 32;
+/// Bytes of all the paths of an EventBridge pattern, each with the keys above it.
+pub const PATTERN_PATH_BYTES: usize = 2 * 1024 * 1024;
 /// Buckets of `$hash`, as in the paper that defines the function.
 pub const HASH_BUCKETS: u32 = i32::MAX as u32;
 /// Bytes of a JMESPath or CEL expression.

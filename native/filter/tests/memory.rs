@@ -166,10 +166,34 @@ fn regex_caches_stay_within_their_limit() {
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(route)));
 }
 
+fn a_long_key_is_not_copied_for_each_thing_below_it() {
+    let (key, before) = ("k".repeat(30_000), HEAP.stats().bytes_allocated);
+    let members =
+        |value: Json| Json::Object((0..3000).map(|n| (format!("{n:x}"), value.clone())).collect());
+    let tests = many(9000, |n| if n == 0 { json!({"prefix": "a"}) } else { json!(1) });
+    for value in [
+        json!({"$in": tests}),
+        members(json!(1)),
+        members(json!([1])),
+        many(3000, |n| json!({"a": n})),
+    ] {
+        let warnings =
+            Filter::compile(Language::Json, &json!({&key: value}).to_string()).unwrap().warnings();
+        assert!(warnings[0].mended.is_empty());
+    }
+    assert!(
+        Filter::compile(Language::Eventbridge, &json!({&key: members(json!([1]))}).to_string())
+            .is_err()
+    );
+    let requested = HEAP.stats().bytes_allocated - before;
+    assert!(requested < 60 * MB, "{requested}");
+}
+
 #[test]
 fn memory_is_counted_and_bounded() {
     the_estimate_is_within_a_quarter();
     one_filter_takes_a_few_megabytes();
     a_filter_and_a_regex_are_compiled_and_kept_once();
     regex_caches_stay_within_their_limit();
+    a_long_key_is_not_copied_for_each_thing_below_it();
 }

@@ -47,28 +47,27 @@ impl<'f> Piece<'f> {
             Self::Term(.., text) if meter.charge(price::lint(text.len())).is_err() => {
                 Division::None
             }
-            Self::Term(term, root, text) => {
-                match (term.structure(), text.trim_start().strip_prefix('!')) {
-                    (Structure::Run(operator, terms), _) => {
-                        let texts = tokens::operands(text, operator);
-                        if texts.len() != terms.len() {
-                            return Division::None;
-                        }
-                        let pieces = terms
-                            .into_iter()
-                            .zip(texts)
-                            .map(|(term, text)| Self::Term(term, root, text))
-                            .collect();
-                        if operator == "&&" { Division::All(pieces) } else { Division::Any(pieces) }
+            Self::Term(term, root, text) => match term.structure() {
+                Structure::Run(operator, terms) => {
+                    let texts = tokens::operands(text, operator);
+                    if texts.len() != terms.len() {
+                        return Division::None;
                     }
-                    (Structure::Not(inner), Some(text))
-                        if matches!(inner.structure(), Structure::Run(..)) =>
-                    {
-                        Division::Not(Self::Term(inner, root, text))
-                    }
-                    _ => Division::None,
+                    let pieces = terms
+                        .into_iter()
+                        .zip(texts)
+                        .map(|(term, text)| Self::Term(term, root, text))
+                        .collect();
+                    if operator == "&&" { Division::All(pieces) } else { Division::Any(pieces) }
                 }
-            }
+                Structure::Not(inner)
+                    if let (Structure::Run(..), Some(text)) =
+                        (inner.structure(), tokens::negated(text)) =>
+                {
+                    Division::Not(Self::Term(inner, root, text))
+                }
+                _ => Division::None,
+            },
         }
     }
 

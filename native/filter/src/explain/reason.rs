@@ -164,7 +164,10 @@ impl<'f> Decider<'f> {
         };
         if let Test::Bucket(test) = &condition.test {
             return Ok((
-                format!("{detail}, which is in bucket {}", test.0.bucket(&field, content.meter())?),
+                format!(
+                    "{detail}, which is in bucket {}",
+                    test.hashing.bucket(&field, content.meter())?
+                ),
                 None,
             ));
         }

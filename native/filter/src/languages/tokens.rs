@@ -27,12 +27,18 @@ pub(crate) fn of(text: &str) -> Vec<Token<'_>> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let (mut tokens, mut rest, mut depth) = (Vec::new(), text.trim_start(), 0usize);
     while let Some(first) = rest.chars().next() {
+        let is_raw = tokens.last().is_some_and(|last: &Token| {
+            matches!(last.text, "r" | "R") && last.end() + rest.len() == text.len()
+        });
         let len = match first {
+            '\'' | '"' if rest.as_bytes().starts_with(&[first as u8; 3]) => {
+                rest[3..].find(&rest[..3]).map_or(rest.len(), |end| end + 6)
+            }
             '\'' | '"' | '`' => {
                 let mut is_escaped = false;
                 let is_end = |c| {
                     let is_end = !is_escaped && c == first;
-                    is_escaped = !is_escaped && c == '\\';
+                    is_escaped = !is_raw && !is_escaped && c == '\\';
                     is_end
                 };
                 rest[1..].find(is_end).map_or(rest.len(), |end| end + 2)
@@ -63,6 +69,15 @@ pub(crate) fn operands<'t>(text: &'t str, operator: &str) -> Vec<&'t str> {
     operands
 }
 
+/// What a `!` at the start applies to.
+pub(crate) fn negated(text: &str) -> Option<&str> {
+    let tokens = of(text);
+    match without_parentheses(&tokens) {
+        [not, first, .., last] if not.text == "!" => Some(&text[first.offset..last.end()]),
+        _ => None,
+    }
+}
+
 fn split(tokens: &[Token], operator: &str, levels: usize, visit: &mut impl FnMut(&Token, &Token)) {
     let [first, .., last] = tokens else { return tokens.iter().for_each(|only| visit(only, only)) };
     let inner = without_parentheses(tokens);
@@ -82,6 +97,10 @@ fn without_parentheses<'s, 't>(tokens: &'s [Token<'t>]) -> &'s [Token<'t>] {
     let opening = tokens.iter().take_while(|token| token.text == "(").count();
     let closing = tokens.iter().rev().take_while(|token| token.text == ")").count();
     let least = tokens[opening..tokens.len() - closing].iter().map(|token| token.depth).min();
-    let pairs = least.unwrap_or(0).saturating_sub(tokens[0].depth).min(opening).min(closing);
+    let pairs = least
+        .unwrap_or(0)
+        .saturating_sub(tokens.first().map_or(0, |first| first.depth))
+        .min(opening)
+        .min(closing);
     &tokens[pairs..tokens.len() - pairs]
 }

@@ -138,7 +138,7 @@ fn it_names_the_part_of_an_expression_or_a_pattern_that_decided() {
             "l[?k == `2` || n == `3`] | gave an array of 0",
         ),
         ("jmespath", "gone || a == `1`", "a == `1` | gave true; found the number 1"),
-        ("jmespath", "l && !(gone || a < `5`)", "not a < `5` | gave true"),
+        ("jmespath", "l && (!(gone || a < `5`))", "not a < `5` | gave true"),
         ("jmespath", "a == `1` && abs(s) > `1`", "abs(s) > `1` | "),
         ("jmespath", "l[0] | k && n", "l[0] | k && n | gave null"),
         (

@@ -58,13 +58,16 @@ fn the_mended_text_takes_what_was_meant_and_no_more() {
 }
 
 #[test]
-fn an_empty_list_has_no_mend() {
-    for text in [r#"{"$or":[]}"#, r#"{"a":{"$in":[]},"b":[1]}"#] {
+fn there_is_no_mend_where_there_is_no_telling_what_was_meant() {
+    for text in [
+        r#"{"$or":[]}"#,
+        r#"{"a":{"$in":[]},"b":[1]}"#,
+        r#"{"l[-1].a":1}"#,
+        r#"{"l[?(@.a)].b":1}"#,
+        r#"{"[*]":1}"#,
+    ] {
         let all = filter(text).warnings();
-        assert!(
-            all[0].cause.contains("matches nothing") && all.iter().all(|one| one.mended.is_empty()),
-            "{all:?}"
-        );
+        assert!(!all.is_empty() && all.iter().all(|one| one.mended.is_empty()), "{all:?}");
     }
 }
 
@@ -74,6 +77,8 @@ fn what_is_plainly_meant_gets_no_warning() {
         r#"{"a":{"$all":[1,2]}}"#,
         r#"{"$or":[{"a":1},{"a":2}]}"#,
         r#"{"$or":{"a":1,"a":2}}"#,
+        r#"{"$and":[{"tags":"a"},{"tags":"b"}]}"#,
+        r#"{"url":{"$regex":"/users/s"}}"#,
         r#"[{"a":{"$gt":1}},{"a":{"$lt":5}},{"$comment":"x"},{"$comment":"y"}]"#,
         r#"{"a":{"$eq":[1,2]},"b":{"$eq":{}},"c":[]}"#,
         r#"{"path":"/api/","url":{"$regex":"/api/v1/"},"a*b":1,"c[x]":1}"#,
@@ -81,12 +86,13 @@ fn what_is_plainly_meant_gets_no_warning() {
     ];
     let queries = [
         "draft == `false` && action == 'opened'",
+        r#""start-time" < "end-time""#,
         r#""detail-type" == 'x' && 'x' == "detail-type" && a == "b-c".d && a == @."b-c""#,
         r#"a == 'b == "c"' && contains("a-b", 'x') && [a, "b-c"] && a.null == `1`"#,
     ];
     let all = (filters.iter().map(|text| json!({"x-json-filters": text})))
         .chain(queries.iter().map(|text| json!({"x-json-jmespath": text})))
-        .chain([json!({"x-json-cel": "headers.body == 'body' && somebody == 1"})]);
+        .chain([json!({"x-json-cel": r#"headers.body == r"\" && somebody == "body" && a == """a"body"b""""#})]);
     for arguments in all {
         assert_eq!(warnings(&arguments), [], "{arguments}");
     }
@@ -99,6 +105,23 @@ fn many_mistakes_give_few_warnings_and_one_mend() {
     )
     .warnings();
     assert_eq!((all.len(), all[0].mended["x-json-filters"].matches("$in").count()), (5, 3000));
+}
+
+#[test]
+fn a_body_that_shows_the_filter_right_or_the_mend_wrong_takes_them_away() {
+    let seen = |text, body| {
+        router_of([filter(text)])
+            .explain(&Publication::new(body), &Question::default())
+            .bindings
+            .remove(0)
+            .warnings
+    };
+    assert_eq!(seen(r#"{"ids[]":1}"#, r#"{"ids[]":1}"#), []);
+    assert_eq!(
+        seen(r#"{"l.a":{"$all":[1,2]},"l.b":1}"#, r#"{"l":[{"a":1,"b":1},{"a":2,"b":1}]}"#),
+        []
+    );
+    assert!(seen(r#"{"users.*.role":1}"#, r#"{"users":{"u":{"role":1}}}"#)[0].mended.is_empty());
 }
 
 #[test]

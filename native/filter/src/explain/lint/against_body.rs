@@ -6,6 +6,7 @@ use crate::languages::json::text::Member;
 use crate::languages::json::{self, dotted};
 use crate::languages::pattern::Regexes;
 use crate::languages::predicate::eval::Reader;
+use crate::limits;
 use crate::message::content::Content;
 use crate::message::path::{Field, Root, escape, is_digits};
 use crate::meter::price;
@@ -17,18 +18,28 @@ use std::collections::BTreeMap;
 const FIRST_ELEMENTS: usize = 20;
 
 impl Linter<'_, '_> {
+    /// Whether a path finds something as it is written.
+    pub(super) fn is_found(&mut self, path: &str) -> bool {
+        self.content
+            .as_deref_mut()
+            .and_then(|content| reach(path, content))
+            .is_some_and(|field| !field.values().is_empty())
+    }
+
+    pub(super) fn is_object(&mut self, path: &str) -> bool {
+        let field = self.content.as_deref_mut().and_then(|content| reach(path, content));
+        field.is_some_and(|field| matches!(field.values(), [Value::Object(_), ..]))
+    }
+
     /// The path of `member` with dots escaped, if that finds a field where it finds none as it is.
     pub(super) fn with_dotted_keys(&mut self, member: &Member) -> Option<String> {
-        let content = self.content.as_deref_mut()?;
         let parts: Vec<_> = member.name.split('.').collect();
-        if parts.len() < 3
-            || member.name.contains('\\')
-            || !reach(&member.name, content)?.values().is_empty()
-        {
+        if parts.len() < 3 || member.name.contains('\\') || self.is_found(&member.name) {
             return None;
         }
-        let path = spell(content.body().ok()?, &parts, content.lookup())
-            .filter(|path| *path != member.name)?;
+        let content = self.content.as_deref_mut()?;
+        let path =
+            spell(body(content)?, &parts, content.lookup()).filter(|path| *path != member.name)?;
         let hint = format!(
             "escape the key's own dots: {}",
             clip(&serde_json::Value::from(&*path).to_string())
@@ -48,10 +59,17 @@ impl Linter<'_, '_> {
         }
         // The deepest array comes first.
         let mut below = BTreeMap::<_, Vec<_>>::new();
+        // These two are about all elements together.
+        let is_of_one = |(path, test): &Entry| {
+            !path.starts_with('$') && !test.contains(r#""$all""#) && !test.contains(r#""$hash""#)
+        };
         for (position, (path, _)) in
-            entries.iter().enumerate().filter(|(_, (path, _))| !path.starts_with('$'))
+            entries.iter().enumerate().filter(|(_, entry)| is_of_one(entry))
         {
-            for (dot, _) in path.match_indices('.').filter(|(dot, _)| !path[..*dot].ends_with('\\'))
+            for (dot, _) in path
+                .match_indices('.')
+                .filter(|(dot, _)| !path[..*dot].ends_with('\\'))
+                .take(limits::PATH_KEYS)
             {
                 if !path[dot + 1..].split('.').next().is_some_and(is_digits) {
                     below.entry((Reverse(dot), &path[..dot])).or_default().push(position);
@@ -88,7 +106,9 @@ impl Linter<'_, '_> {
 
 /// Conditions as the `$elemMatch` of `array`, if they hold only `apart`.
 fn joint_that_fails(array: &str, apart: &[Entry], content: &mut Content<'_>) -> Option<Entry> {
-    if apart.len() < 2
+    // Two values of one field are meant for different elements.
+    let is_of_one_field = apart.iter().all(|(path, _)| *path == apart[0].0);
+    if is_of_one_field
         || !reach(array, content)?.values().iter().any(|value| value.as_array().is_some())
     {
         return None;
@@ -109,13 +129,24 @@ fn joint_that_fails(array: &str, apart: &[Entry], content: &mut Content<'_>) -> 
     (holds(apart.into())? && !holds(vec![joint.clone()])?).then_some(joint)
 }
 
+fn body<'m>(content: &mut Content<'m>) -> Option<Value<'m>> {
+    content.try_body(Root::Body).ok()?.then(|| content.body().ok())?
+}
+
 fn reach<'m>(path: &str, content: &mut Content<'m>) -> Option<Field<'m>> {
-    let body = content.try_body(Root::Body).ok()?.then(|| content.body().ok())??;
-    dotted::parse(Root::Body, path).ok()?.reach(body, content.lookup()).ok()
+    dotted::parse(Root::Body, path).ok()?.reach(body(content)?, content.lookup()).ok()
 }
 
 /// The path to a field of `value` whose keys, joined, are `parts`.
 fn spell(value: Value<'_>, parts: &[&str], lookup: &Lookup) -> Option<String> {
+    if let (Some(array), [position, rest @ ..]) = (value.as_array(), parts)
+        && let Ok(number) = position.parse()
+    {
+        return Some(format!(
+            "{position}.{}",
+            spell(array.get(number, lookup.meter).ok()??, rest, lookup)?
+        ));
+    }
     let elements = value.as_array().into_iter().flat_map(|array| array.iter().take(FIRST_ELEMENTS));
     [value].into_iter().chain(elements).filter_map(Value::as_object).find_map(|object| {
         (1..=parts.len()).find_map(|taken| {

@@ -5,6 +5,7 @@ use crate::explain::wording::clip;
 use crate::languages::Language;
 use crate::languages::cel::Program;
 use crate::languages::tokens::{self, Token};
+use crate::value::Number;
 
 const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 
@@ -24,18 +25,34 @@ pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {
             ")" | "]" | "}" => _ = calls.pop(),
             _ => {}
         }
-        let is_right_side = COMPARISONS.contains(&near(-1))
-            || near(-1) == ","
-                && matches!(calls.last(), Some(&("contains" | "starts_with" | "ends_with")));
+        let is_operand = match calls[..] {
+            [.., "contains" | "starts_with" | "ends_with"] => near(-1) == ",",
+            // Of a list.
+            [.., "contains", "("] => matches!(near(-1), "[" | ","),
+            _ => false,
+        };
+        let other_side = [-1, 1].into_iter().find(|side| COMPARISONS.contains(&near(*side)));
         let stands_alone = near(-1) != "." && ![".", "[", "("].contains(&near(1));
-        // In `'a' == "b-c"` the quotes are a field's.
-        let is_quoted = token.text.starts_with('"') && !near(-2).starts_with(['\'', '`']);
-        let is_keyword = matches!(token.text, "true" | "false" | "null");
-        if stands_alone
-            && (is_right_side && (is_quoted || is_keyword)
-                || is_keyword && COMPARISONS.contains(&near(1)))
-        {
-            let literal = literal(token);
+        let is_meant_as_value = match (
+            token.text.strip_prefix('"').and_then(|name| name.strip_suffix('"')),
+            other_side,
+        ) {
+            (None, _) => keyword(token.text).is_some() && (is_operand || other_side.is_some()),
+            (Some(_), None) => is_operand,
+            (Some(_), Some(side)) if near(2 * side).starts_with(['\'', '`']) => false,
+            // Names with a hyphen need their quotes, so two of those are more likely fields.
+            (Some(name), Some(-1)) => {
+                !(near(-2).starts_with('"')
+                    && name.contains('-')
+                    && is_word(&name.replace('-', "")))
+            }
+            (Some(name), Some(_)) => {
+                is_word(name) && is_word(near(2)) && keyword(near(2)).is_none()
+            }
+        };
+        if stands_alone && is_meant_as_value {
+            let literal =
+                literal(token, other_side.is_some_and(|side| near(side).starts_with(['<', '>'])));
             let cause = format!("{} is the name of a field here", clip(token.text));
             let hint = format!(
                 "for the value, write {}, and for the field @.{}",
@@ -50,10 +67,25 @@ pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {
     Findings { mended: vec![(language, mended + &text[copied..])], ..findings }
 }
 
-fn literal(token: &Token) -> String {
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// The JSON for a word of JSON or of Python.
+fn keyword(word: &str) -> Option<&'static str> {
+    match word {
+        "true" | "True" => Some("true"),
+        "false" | "False" => Some("false"),
+        "null" | "None" => Some("null"),
+        _ => None,
+    }
+}
+
+fn literal(token: &Token, is_bound: bool) -> String {
     match token.text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+        Some(number) if is_bound && Number::parse(number).is_some() => format!("`{number}`"),
         Some(text) if !text.contains(['\'', '\\']) => format!("'{text}'"),
-        _ => format!("`{}`", token.text.replace('`', r"\`")),
+        _ => format!("`{}`", keyword(token.text).unwrap_or(token.text).replace('`', r"\`")),
     }
 }
 

@@ -6,6 +6,7 @@ use crate::languages::Language;
 use crate::languages::eventbridge::Pattern;
 use crate::languages::json::operator::names_any;
 use crate::languages::json::text::{Json, Member, Shape, value_at};
+use crate::limits;
 use crate::message::content::Content;
 use crate::message::path::escape;
 use foldhash::{HashMap, HashSet};
@@ -19,13 +20,21 @@ pub(super) struct Linter<'l, 'm> {
     findings: Findings,
     /// False once there is a mistake with no mend.
     pub can_mend: bool,
+    /// The bytes left for copies of paths, of which one mend can make thousands.
+    room: usize,
     /// A message, while the clauses are about its body.
     pub content: Option<&'l mut Content<'m>>,
 }
 
 pub(super) fn lint(text: &str, content: Option<&mut Content<'_>>) -> Findings {
     let json = Json::parse(text).expect("it has been compiled");
-    let mut linter = Linter { text, findings: Findings::default(), can_mend: true, content };
+    let mut linter = Linter {
+        text,
+        findings: Findings::default(),
+        can_mend: true,
+        room: limits::FILTER_BYTES * 2,
+        content,
+    };
     let mended = if is_pattern(&json) {
         let cause = "it is an EventBridge pattern, whose lists and objects are compared whole here";
         linter.findings.warn(0..text.len(), cause, "use the argument x-json-eventbridge");
@@ -82,6 +91,13 @@ impl Linter<'_, '_> {
         value_at(self.text, json.offset).into()
     }
 
+    /// A copy of `path`, unless the mended text would be too long to bind.
+    pub fn copy(&mut self, path: &str) -> String {
+        self.can_mend &= path.len() <= self.room;
+        self.room = self.room.saturating_sub(path.len());
+        if self.room == 0 { String::new() } else { path.into() }
+    }
+
     pub fn warn(&mut self, member: &Member, cause: impl Into<String>, hint: impl Into<String>) {
         let end = member.value.offset + value_at(self.text, member.value.offset).len();
         self.findings.warn(member.offset..end, cause, hint);
@@ -117,21 +133,26 @@ impl Linter<'_, '_> {
     fn conjunction(&mut self, json: &Json) -> Vec<Entry> {
         let clauses = clauses_of(json);
         let rival = self.rival(&clauses);
+        self.joined(&clauses, rival)
+    }
+
+    /// The clauses that name `rival` become alternatives.
+    fn joined(&mut self, clauses: &[&[Member]], rival: Option<&str>) -> Vec<Entry> {
         let (mut entries, mut either) = (Vec::new(), Vec::new());
-        for members in &clauses {
+        for members in clauses {
             let mended = self.members(members);
-            if members.iter().any(|member| rival == Some(&member.name)) {
+            if members.iter().any(|member| rival == Some(member.name.as_str())) {
                 either.push(clause(mended));
             } else {
                 entries.extend(mended);
             }
         }
         entries.extend((!either.is_empty()).then(|| ("$or".into(), list(either))));
-        self.with_one_element(entries, &clauses)
+        self.with_one_element(entries, clauses)
     }
 
     /// A field of which two clauses ask what no one value can give.
-    fn rival<'j>(&mut self, clauses: &[&'j [Member]]) -> Option<&'j compact_str::CompactString> {
+    fn rival<'j>(&mut self, clauses: &[&'j [Member]]) -> Option<&'j str> {
         let mut earlier: HashMap<&str, &Json> = HashMap::default();
         let rival =
             clauses.iter().copied().flatten().filter(|member| member.name != "$comment").find(
@@ -159,7 +180,8 @@ impl Linter<'_, '_> {
             let (name, json) = (member.name.as_str(), &member.value);
             let value = match name {
                 "$and" => {
-                    let inner = self.conjunction(json);
+                    // Who writes it out means it, as for two tags of one array.
+                    let inner = self.joined(&clauses_of(json), None);
                     list((!inner.is_empty()).then(|| clause(inner)))
                 }
                 "$or" | "$nor" | "$ne" => self.alternatives(member),
@@ -195,13 +217,18 @@ impl Linter<'_, '_> {
 
     #[inline(never)] // Keeps its frame out of a recursion.
     fn path(&mut self, member: &Member) -> Vec<Entry> {
-        let Some(plain) = paths::without_brackets(&member.name) else {
+        if !paths::has_brackets(&member.name) || self.is_found(&member.name) {
             let path = self.with_dotted_keys(member);
             return self.field(path.as_deref().unwrap_or(&member.name), member);
-        };
-        let hint =
-            "a position is .0, and an array needs no star; for any key of an object, use JMESPath";
+        }
+        let hint = "a position is .0, and an array needs no star; for more, such as any key of an object, use x-json-jmespath";
         self.warn(member, "brackets and stars are part of a key's name", hint);
+        let is_any_key =
+            member.name.split_once(".*").is_some_and(|(before, _)| self.is_object(before));
+        let plain =
+            paths::without_brackets(&member.name).filter(|plain| plain != "*" && !is_any_key);
+        self.can_mend &= plain.is_some();
+        let plain = plain.unwrap_or_default();
         match plain.strip_prefix(paths::ANY_ROW) {
             Some(inner) => vec![("$elemMatch".into(), clause(self.field(inner, member)))],
             None => self.field(&plain, member),
@@ -212,7 +239,9 @@ impl Linter<'_, '_> {
     fn field(&mut self, path: &str, member: &Member) -> Vec<Entry> {
         let json = &member.value;
         let value = match &json.shape {
-            Shape::Object(members) if names_any(members) => return self.operators(path, members),
+            Shape::Object(members) if names_any(members) || operators::lack_dollars(members) => {
+                return self.operators(path, members);
+            }
             Shape::Object(members) if members.is_empty() => {
                 let cause = "{} matches only an empty object, and is what JSON.stringify makes of a RegExp or of undefined members";
                 self.warn(
@@ -222,15 +251,20 @@ impl Linter<'_, '_> {
                 );
                 r#"{"$exists": true}"#.into()
             }
-            Shape::Object(members) if operators::lack_dollars(members) => {
-                return self.bare_operators(path, member, members);
-            }
             Shape::Object(members) => {
-                let below = |inner: &Member| format!("{path}.{}", escape(&inner.name));
-                let hint =
-                    format!("use the path {}, or $eq if that is meant", clip(&below(&members[0])));
+                let below = |path: &str, inner: &Member| format!("{path}.{}", escape(&inner.name));
+                let hint = format!(
+                    "use the path {}, or $eq if that is meant",
+                    clip(&below(path, &members[0]))
+                );
                 self.warn(member, "an object is compared whole", hint);
-                return members.iter().flat_map(|inner| self.field(&below(inner), inner)).collect();
+                return members
+                    .iter()
+                    .flat_map(|inner| {
+                        let path = below(&self.copy(path), inner);
+                        self.field(&path, inner)
+                    })
+                    .collect();
             }
             Shape::Array(items) if !items.is_empty() => return self.array(path, member, items),
             Shape::Array(_) | Shape::Scalar(_) => self.literal(member),
@@ -246,7 +280,7 @@ impl Linter<'_, '_> {
         {
             self.warn(member, CAUSE, "for one of its objects, use $elemMatch");
             let each =
-                |item| (path.into(), object([("$elemMatch".into(), self.inner_clause(item))]));
+                |item| (self.copy(path), object([("$elemMatch".into(), self.inner_clause(item))]));
             items.iter().map(each).collect()
         } else {
             self.warn(

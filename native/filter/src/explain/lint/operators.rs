@@ -7,9 +7,9 @@ use crate::languages::json::operator::{OPERATORS, names_any, names_only};
 use crate::languages::json::text::{Json, Member, Shape};
 
 /// Without their `$`, these are as likely the names of fields.
-const COMMON_NAMES: [&str; 7] = ["$type", "$size", "$all", "$mod", "$hash", "$options", "$not"];
+const COMMON_NAMES: [&str; 6] = ["$type", "$size", "$all", "$mod", "$hash", "$options"];
 
-/// The operator that `name` is, but for its `$`.
+/// The operator that `name` is, or stands for.
 fn operator(name: &str) -> Option<&'static str> {
     match name {
         ">" => Some("$gt"),
@@ -18,6 +18,10 @@ fn operator(name: &str) -> Option<&'static str> {
         "<=" | "le" => Some("$lte"),
         "=" | "==" => Some("$eq"),
         "!=" | "neq" => Some("$ne"),
+        "prefix" => Some("$startsWith"),
+        "suffix" => Some("$endsWith"),
+        "equals-ignore-case" => Some("$equalsIgnoreCase"),
+        _ if name.starts_with('$') => OPERATORS.into_iter().find(|known| *known == name),
         _ => {
             OPERATORS.into_iter().find(|known| known[1..] == *name && !COMMON_NAMES.contains(known))
         }
@@ -25,14 +29,18 @@ fn operator(name: &str) -> Option<&'static str> {
 }
 
 pub(super) fn lack_dollars(members: &[Member]) -> bool {
-    !members.is_empty() && members.iter().all(|member| operator(&member.name).is_some())
+    let is_bare = |member: &Member| match member.name.as_str() {
+        "not" => member.value.members().is_some_and(lack_dollars),
+        name => !name.starts_with('$') && operator(name).is_some(),
+    };
+    !members.is_empty() && members.iter().all(is_bare)
 }
 
 /// Whether a lower bound among `lower` is above an upper bound among `upper`.
 pub(super) fn cross(lower: &[Member], upper: &[Member]) -> bool {
     let bound = |members: &[Member], start| match &members
         .iter()
-        .find(|member| member.name.starts_with(start))?
+        .find(|member| operator(&member.name).is_some_and(|name| name.starts_with(start)))?
         .value
         .shape
     {
@@ -48,7 +56,10 @@ pub(super) fn cross(lower: &[Member], upper: &[Member]) -> bool {
 /// A regex that was written as `/regex/flags`.
 fn without_slashes(text: &str) -> Option<String> {
     let (regex, flags) = text.strip_prefix('/')?.rsplit_once('/')?;
-    let is_path = regex.is_empty() || regex.replace(r"\/", "").contains('/');
+    let has_signs = regex.contains(['^', '$', '*', '+', '[', '|', '\\']);
+    let is_path = regex.is_empty()
+        || !regex.starts_with('^') && regex.replace(r"\/", "").contains('/')
+        || !has_signs && flags.contains(['m', 's', 'u', 'x']);
     if is_path || !flags.chars().all(|flag| "gimsux".contains(flag)) {
         return None;
     }
@@ -63,7 +74,11 @@ impl Linter<'_, '_> {
         let (mut kept, mut either, mut entries) = (Vec::new(), Vec::new(), Vec::new());
         let is_crossed = cross(members, members);
         for member in members {
-            let (name, json) = (member.name.as_str(), &member.value);
+            let (name, json) = (operator(&member.name).unwrap_or_default(), &member.value);
+            if name != member.name {
+                let cause = format!("{} is no operator without a $", clip(&member.name));
+                self.warn(member, cause, format!("did you mean {name}?"));
+            }
             let value = match name {
                 "$gt" | "$gte" | "$lt" | "$lte" if is_crossed => {
                     if either.is_empty() {
@@ -74,7 +89,7 @@ impl Linter<'_, '_> {
                         );
                     }
                     either.push(object([(
-                        path.into(),
+                        self.copy(path),
                         object([(name.into(), self.as_written(json))]),
                     )]));
                     continue;
@@ -98,7 +113,11 @@ impl Linter<'_, '_> {
                 }
                 "$asJson" => self.inner_clause(json),
                 "$elemMatch" => self.elem_match(member),
-                "$not" | "$asBase64" if json.members().is_some_and(names_any) => {
+                "$not" | "$asBase64"
+                    if json
+                        .members()
+                        .is_some_and(|inner| names_any(inner) || lack_dollars(inner)) =>
+                {
                     self.inner_operators(json)
                 }
                 _ => self.as_written(json),
@@ -111,7 +130,7 @@ impl Linter<'_, '_> {
     }
 
     pub(super) fn elem_match(&mut self, member: &Member) -> String {
-        if member.value.members().is_some_and(names_only) {
+        if member.value.members().is_some_and(|inner| names_only(inner) || lack_dollars(inner)) {
             self.inner_operators(&member.value)
         } else {
             self.inner_clause(&member.value)
@@ -127,25 +146,6 @@ impl Linter<'_, '_> {
                 String::new()
             }
         }
-    }
-
-    /// An object whose keys [`lack_dollars`].
-    pub(super) fn bare_operators(
-        &mut self,
-        path: &str,
-        member: &Member,
-        members: &[Member],
-    ) -> Vec<Entry> {
-        let named = |inner: &Member| operator(&inner.name).unwrap_or_default();
-        let cause =
-            format!("{} is no operator, so the object is compared whole", clip(&members[0].name));
-        self.warn(member, cause, format!("did you mean {}?", named(&members[0])));
-        vec![(
-            path.into(),
-            object(
-                members.iter().map(|inner| (named(inner).into(), self.as_written(&inner.value))),
-            ),
-        )]
     }
 
     /// A value that is compared as it is, unless it looks like a regex.
@@ -177,7 +177,15 @@ impl Linter<'_, '_> {
                 || Some(vec![("$eq".into(), self.as_written(item))]),
                 |test| self.translate(&test.name, &test.value),
             );
-            Some(clause(vec![(path.into(), object(operators?))]))
+            // An object that repeats `$not` would not survive being pasted into a program.
+            let operators = operators?;
+            let size = if operators.len() > 2 { 1 } else { 2 };
+            Some(clause(
+                operators
+                    .chunks(size)
+                    .map(|some| (self.copy(path), object(some.to_vec())))
+                    .collect(),
+            ))
         });
         let clauses: Option<Vec<_>> = clauses.collect();
         self.can_mend &= clauses.is_some();
@@ -194,9 +202,7 @@ impl Linter<'_, '_> {
                     if test == "prefix" { format!("(?i)^{text}") } else { format!("(?i){text}$") };
                 Some(vec![("$regex".into(), quote(&regex))])
             }
-            ("prefix", _) => one("$startsWith"),
-            ("suffix", _) => one("$endsWith"),
-            ("equals-ignore-case", _) => one("$equalsIgnoreCase"),
+
             ("exactly", _) => one("$eq"),
             ("numeric", _) => {
                 let bound = |[sign, number]: &[Json; 2]| {

@@ -5,11 +5,16 @@ use crate::message::path::{escape, is_digits};
 /// Stays at the start of a path for the rows of a batch, which need `$elemMatch`.
 pub(super) const ANY_ROW: &str = "*.";
 
-/// The path with dots for `[0]` and `['key']`, and without `[*]`, `[]` and `.*`, if it has any of those.
+/// Whether it has a key `*`, or brackets that hold what a position, a name or a query starts with.
+pub(super) fn has_brackets(path: &str) -> bool {
+    let is_subscript =
+        |after: &str| after.starts_with(|c: char| c.is_ascii_digit() || "]*'\"?-:".contains(c));
+    path != "*" && path.split('.').any(|key| key == "*")
+        || path.split('[').skip(1).any(is_subscript)
+}
+
+/// The path with dots for `[0]` and `['key']`, and without `[*]`, `[]` and `.*`, if its brackets hold nothing else.
 pub(super) fn without_brackets(path: &str) -> Option<String> {
-    if !path.contains(['[', '*']) {
-        return None;
-    }
     let (mut dotted, mut rest) = (String::new(), path);
     while let Some((before, after)) = rest.split_once('[')
         && let Some((inside, after)) = after.split_once(']')
@@ -29,6 +34,5 @@ pub(super) fn without_brackets(path: &str) -> Option<String> {
     dotted += rest;
     let keys =
         dotted.split('.').enumerate().filter(|(position, key)| *key != "*" || *position == 0);
-    let plain = keys.map(|(_, key)| key).collect::<Vec<_>>().join(".");
-    (plain != path || plain.starts_with(ANY_ROW)).then_some(plain)
+    Some(keys.map(|(_, key)| key).collect::<Vec<_>>().join("."))
 }

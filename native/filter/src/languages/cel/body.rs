@@ -3,6 +3,7 @@
 use super::functions::Function;
 use super::{Expr, Program};
 use crate::languages::predicate::Order;
+use crate::limits;
 use crate::message::path::Root;
 use crate::meter::{Budget, Meter};
 use crate::value::Repeats;
@@ -64,6 +65,14 @@ fn call(function: Function, arguments: &[String]) -> Option<String> {
         (Function::Compare(Order::LessOrEqual), [a, b]) => format!("{a} <= {b}"),
         (Function::Compare(Order::Greater), [a, b]) => format!("{a} > {b}"),
         (Function::Compare(Order::GreaterOrEqual), [a, b]) => format!("{a} >= {b}"),
+        // Only the body can tell a list from a map.
+        (Function::In, [part, whole])
+            if !whole.starts_with('`') && whole.len() < limits::EXPRESSION_BYTES =>
+        {
+            format!(
+                "contains(type({whole}) == 'object' && keys({whole}) || to_array({whole}), {part})"
+            )
+        }
         (Function::In, [part, whole]) | (Function::Contains, [whole, part]) => {
             format!("contains({whole}, {part})")
         }

@@ -9,7 +9,7 @@ use crate::languages::json::{self, each};
 use crate::languages::predicate::Predicate;
 use crate::languages::refusal::{Refusal, excerpt};
 use crate::limits;
-use crate::message::path::{Path, Root};
+use crate::message::path::{Path, Root, Segment};
 use foldhash::HashSet;
 
 impl Pattern {
@@ -39,6 +39,8 @@ impl Pattern {
 struct Compiler {
     joints: Vec<Interned<Path>>,
     absences: Vec<Predicate>,
+    /// Of the paths so far, each of which has a copy of the keys above it.
+    path_bytes: usize,
 }
 
 /// Both forms of a part of a pattern.
@@ -82,6 +84,11 @@ impl Compiler {
         if keys.iter().map(|key| key.split('.').count()).sum::<usize>() > limits::PATH_KEYS {
             let cause = format!("a path has more than {} keys", limits::PATH_KEYS);
             return Err(Refusal::new(cause, "flatten it").at(member.offset));
+        }
+        self.path_bytes += keys.iter().map(|key| size_of::<Segment>() + key.len()).sum::<usize>();
+        if self.path_bytes > limits::PATTERN_PATH_BYTES {
+            let cause = format!("its paths take more than {} bytes", limits::PATTERN_PATH_BYTES);
+            return Err(Refusal::new(cause, "split it over several bindings").at(member.offset));
         }
         match &member.value.shape {
             Shape::Object(_) => {

@@ -5,6 +5,7 @@ use super::text::{Json, Member};
 use super::{Compiler, Scope, each, operand};
 use crate::interner::Interned;
 use crate::languages::pattern::Wildcard;
+use crate::languages::predicate::bucket::Buckets;
 use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
@@ -262,7 +263,7 @@ impl Compiler<'_> {
             ),
             "$hash" => {
                 let (hashing, wanted) = operand::hash(json)?;
-                Test::Bucket(Arc::new((hashing, Choices::new(wanted))))
+                Test::Bucket(Arc::new(Buckets { hashing, wanted: Choices::new(wanted) }))
             }
             "$equalsIgnoreCase" => {
                 let folded = Test::Equals(Literal::String(fold(operand::string(json)?)));
@@ -293,7 +294,13 @@ fn unknown(name: &str) -> Refusal {
     }
     if !name.starts_with('$') {
         let cause = format!(r#"the plain key "{shown}" stands among operators"#);
-        return Refusal::new(cause, "give it a dotted path of its own");
+        let meant = OPERATORS.iter().find(|known| known[1..] == *name);
+        return Refusal::new(
+            cause,
+            meant.map_or("give it a dotted path of its own".into(), |meant| {
+                format!("did you mean {meant}?")
+            }),
+        );
     }
     let hint = match name {
         "$and" | "$or" | "$nor" => "put it in the clause, above the field, or use $in".into(),

@@ -1,5 +1,6 @@
 //! The function behind `$hash`. Stored filters depend on it, so it can never change.
 
+use super::Choices;
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, price};
 use crate::value::{Number, Value};
@@ -11,6 +12,13 @@ use twox_hash::XxHash3_64;
 pub(crate) struct Hashing {
     pub buckets: u32,
     pub seed: u64,
+}
+
+/// The operand of `$hash`.
+#[derive(Debug)]
+pub(crate) struct Buckets {
+    pub hashing: Hashing,
+    pub wanted: Choices,
 }
 
 thread_local! {

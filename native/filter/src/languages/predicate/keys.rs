@@ -267,11 +267,11 @@ fn of_condition(
         }
         Test::Bucket(test) => {
             let buckets = test
-                .1
+                .wanted
                 .scalars
                 .iter()
                 .filter_map(|bucket| bucket.value().as_number()?.exact_integer());
-            let probe = probe(Reading::Bucket(test.0), path, inside);
+            let probe = probe(Reading::Bucket(test.hashing), path, inside);
             buckets
                 .map(|bucket| {
                     vec![Key { probe: probe.clone(), wanted: Wanted::Hash(hash(bucket as u32)) }]

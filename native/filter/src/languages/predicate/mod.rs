@@ -13,7 +13,7 @@ pub(crate) mod time;
 
 use crate::interner::Interned;
 use crate::languages::pattern::{Regex, Wildcard};
-use crate::languages::predicate::bucket::Hashing;
+use crate::languages::predicate::bucket::Buckets;
 use crate::languages::predicate::cast::Cast;
 use crate::message::demand::Extent;
 use crate::message::path::Path;
@@ -59,7 +59,7 @@ pub(crate) enum Test {
     Wildcard(Arc<Wildcard>),
     Network(IpNet),
     /// The field as a whole falls into one of these buckets.
-    Bucket(Arc<(Hashing, Choices)>),
+    Bucket(Arc<Buckets>),
     /// The predicate holds on something that the cast gives.
     Within(Cast, Arc<Predicate>),
 }
@@ -231,7 +231,7 @@ impl Predicate {
                     1 + choices.scalars.len() + choices.containers.len()
                 }
                 Self::Condition(Condition { test: Test::Bucket(test), .. }) => {
-                    1 + test.1.scalars.len()
+                    1 + test.wanted.scalars.len()
                 }
                 _ => 1,
             }
@@ -261,7 +261,7 @@ impl Predicate {
                             + text(&wildcard.suffix)
                     }
                     Test::Bucket(test) => {
-                        shared_block(size_of_val(&**test)) + list(&test.1.scalars, |_| 0)
+                        shared_block(size_of_val(&**test)) + list(&test.wanted.scalars, |_| 0)
                     }
                     Test::Mod(operands) => shared_block(size_of_val(&**operands)),
                     Test::Within(..) => shared_block(size_of::<Self>()),
