@@ -24,13 +24,13 @@ impl Body<'_> {
         {
             Format::Cbor
         } else {
-            // The library would read what is not ASCII after all as windows-1252.
-            let is_ascii = |name: &[u8]| {
-                name.eq_ignore_ascii_case(b"us-ascii") || name.eq_ignore_ascii_case(b"ascii")
-            };
-            let mut names =
-                parts.filter_map(charset).chain(self.encodings()).filter(|name| !is_ascii(name));
-            Format::Json(names.find_map(Encoding::for_label_no_replacement).unwrap_or(UTF_8))
+            Format::Json(
+                parts
+                    .filter_map(charset)
+                    .chain(self.encodings())
+                    .find_map(encoding)
+                    .unwrap_or(UTF_8),
+            )
         }
     }
 
@@ -49,4 +49,15 @@ fn charset(parameter: &[u8]) -> Option<&[u8]> {
     let mut words =
         parameter.split(|byte| b"= \t\"'".contains(byte)).filter(|word| !word.is_empty());
     words.next().filter(|name| name.eq_ignore_ascii_case(b"charset")).and(words.next())
+}
+
+fn encoding(name: &[u8]) -> Option<&'static Encoding> {
+    // The first is nearly every name. Under the others the library would read a stray byte as windows-1252.
+    if ["utf-8", "us-ascii", "ascii"]
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+    {
+        return Some(UTF_8);
+    }
+    Encoding::for_label_no_replacement(name)
 }
