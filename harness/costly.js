@@ -19,6 +19,20 @@ export const noise = (length) =>
 /** @template T @param {number} count @param {(n: number) => T} make */
 export const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 
+/** A zstd frame of `1` and blanks, `length` bytes in all, with a window of 2 to the `windowBits`. @param {number} length */
+export function zstdOfBlanks(length, windowBits = 23) {
+  const BLOCK = 128 * 1024;
+  /** A block of one repeated byte. @param {number} count @param {string} byte @param {boolean} isLast */
+  const run = (count, byte, isLast) => {
+    const block = Buffer.alloc(4, byte);
+    block.writeUIntLE(count * 8 + 2 + Number(isLast), 0, 3);
+    return block;
+  };
+  const whole = Array(Math.floor((length - 1) / BLOCK)).fill(run(BLOCK, ' ', false));
+  const head = Buffer.of(0x28, 0xb5, 0x2f, 0xfd, 0, (windowBits - 10) * 8);
+  return Buffer.concat([head, run(1, '1', false), ...whole, run((length - 1) % BLOCK, ' ', true)]);
+}
+
 /** @typedef {[body: unknown, options?: import('amqplib').Options.Publish]} Message */
 /** @type {() => Message} */
 const longArray = () => [`{"a":${zeros(8_000_000)}}`];
@@ -67,6 +81,19 @@ export const costly = [
     args: where({ a: 1 }),
     message: () => [Buffer.concat(Array(100).fill(gzipSync(' '.repeat(10_000_000)))), { contentEncoding: 'gzip' }],
     expect: 'fault',
+  },
+  { name: 'zstd that inflates to 10 GB', args: where({ a: 1 }), message: () => [zstdOfBlanks(1e10)], expect: 'fault' },
+  {
+    name: '15 MB of control characters',
+    args: where({ a: 1 }),
+    message: () => [`"${'\u0001'.repeat(15_000_000)}"`],
+    expect: 'miss',
+  },
+  {
+    name: 'a pattern whose lists are met by two of 1.5 million objects',
+    args: { 'x-json-eventbridge': '{"a":{"b":[0],"c":[0]}}' },
+    message: () => [`{"a":[${'{"b":[0]},'.repeat(1_500_000)}{"c":0}]}`],
+    expect: 'miss',
   },
   {
     name: '700,000 empty gzip members',

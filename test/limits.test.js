@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { costly, noise } from '../harness/costly.js';
+import { costly, noise, zstdOfBlanks } from '../harness/costly.js';
 import { BOUNDED, assertNoCrash, binding, counter, useBroker, where } from './support.js';
 
 const MAX_BODY = 17_000_000;
@@ -55,6 +55,11 @@ describe('limits', BOUNDED, () => {
     ],
     'levels of a table': [64, (n) => ({ 'x-json-filters': table(n) }), JSON.stringify(table(64))],
     'keys of a path': [32, (n) => where({ [Array(n).fill('a').join('.')]: 1 }), nest('{"a":[', '1', ']}', 32)],
+    'keys of a pattern': [
+      32,
+      (n) => ({ 'x-json-eventbridge': nest('{"b":[1],"a":', '[1]', '}', n) }),
+      nest('{"b":1,"a":[{},', '1', ']}', 32),
+    ],
     'levels of JMESPath': [32, (n) => ({ 'x-json-jmespath': nest('map(&', '@', ', @)', n) }), nest('[', '1', ']', 32)],
     'bytes of JMESPath': [4096, (n) => ({ 'x-json-jmespath': `${'b || '.repeat(800)}a`.padEnd(n) }), '{"a":1}'],
     'levels of CEL': [32, (n) => ({ 'x-json-cel': nest('bool(', 'true', ')', n) }), '{}'],
@@ -92,6 +97,15 @@ describe('limits', BOUNDED, () => {
     'levels of MessagePack': [128, (n) => [readable, nested(0x91, n), { contentType: 'application/msgpack' }]],
     'levels of CBOR': [128, (n) => [readable, nested(0x81, n), { contentType: 'application/cbor' }]],
     'bytes after inflating': [MAX_BODY, (n) => [readable, gzipSync('1'.padEnd(n)), { contentEncoding: 'gzip' }]],
+    'bytes after inflating zstd': [MAX_BODY, (n) => [readable, zstdOfBlanks(n)]],
+    'bits of a zstd window': [24, (n) => [readable, zstdOfBlanks(10, n)]],
+    'levels of arrays under a pattern': [
+      1024,
+      (n) => [
+        { 'x-json-eventbridge': '{"a":{"b":[1],"c":[1]}}' },
+        `{"a":${nest('[', '{},{"b":1,"c":1}', ']', n - 2)}}`,
+      ],
+    ],
     'levels of a header': [
       128,
       (n) => [where({ $headers: { h: { $exists: true } } }), '{}', { headers: { h: table(n) } }],

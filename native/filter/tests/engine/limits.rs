@@ -22,13 +22,22 @@ fn zeros(count: usize) -> String {
 fn filters_are_accepted_up_to_each_limit_and_refused_past_it() {
     use Language::*;
     type Shape = fn(usize) -> String;
-    let shapes: [(Language, usize, Shape); 15] = [
+    let shapes: [(Language, usize, Shape); _] = [
         (Json, FILTER_BYTES, |n| format!(r#"{{"a":"{}"}}"#, "x".repeat(n - 8))),
         (Json, FILTER_DEPTH, |n| nest(r#"{"$not":"#, r#"{"a":1}"#, "}", n - 1)),
         (Json, FILTER_DEPTH, |n| nest(r#"{"$or":"#, r#"{"a":1}"#, "}", n - 1)),
         (Json, FILTER_DEPTH, |n| nest(r#"{"$elemMatch":"#, r#"{"$eq":1}"#, "}", n - 1)),
         (Json, FILTER_DEPTH, |n| format!(r#"{{"0":{}}}"#, nest("[", "1", "]", n - 1))),
         (Json, PATH_KEYS, |n| format!(r#"{{"{}0":1}}"#, "0.".repeat(n - 1))),
+        (Json, FILTER_DEPTH, |n| nest(r#"{"$asJson":"#, r#"{"a":1}"#, "}", n - 1)),
+        (Json, FILTER_DEPTH, |n| nest(r#"{"a":"#, "1", "}", n)),
+        (Json, FILTER_DEPTH, |n| {
+            format!(r#"{{"0":{}}}"#, nest(r#"{"$asBase64":"#, r#""""#, "}", n - 1))
+        }),
+        (Eventbridge, PATH_KEYS, |n| nest(r#"{"b":[1],"a":"#, "[1]", "}", n)),
+        (Eventbridge, FILTER_DEPTH / 2, |n| {
+            nest(r#"{"$or":[{"b":[1]},"#, r#"{"a":[1]}"#, "]}", n - 1)
+        }),
         (Jmespath, EXPRESSION_BYTES, |n| format!("{:n$}", "a || ".repeat(800) + "a")),
         (Jmespath, EXPRESSION_DEPTH, |n| nest("!", "a", "", n)),
         (Jmespath, EXPRESSION_DEPTH, |n| nest("not_null(", "@", ")", n)),
@@ -53,6 +62,28 @@ fn filters_are_accepted_up_to_each_limit_and_refused_past_it() {
                 6
             );
             assert!(Filter::compile(language, &shape(limit + 1)).is_err(), "{}", shape(limit + 1));
+        }
+    });
+}
+
+#[test]
+fn the_deepest_casts_and_patterns_are_judged_on_bodies_that_go_as_deep() {
+    on_small_stack(|| {
+        // The empty text is its own base64.
+        let casts = filter(&format!(
+            r#"{{"a":{}}}"#,
+            nest(r#"{"$asBase64":"#, r#""""#, "}", FILTER_DEPTH - 1)
+        ));
+        let nested = pattern(&nest(r#"{"b":[1],"a":"#, "[1]", "}", PATH_KEYS));
+        for (filter, body) in [
+            (casts, r#"{"a":""}"#.into()),
+            (nested, nest(r#"{"b":1,"a":[{},"#, "1", "]}", PATH_KEYS)),
+        ] {
+            let others = (0..9).map(|n| crate::support::filter(&json!({"n": n}).to_string()));
+            assert_eq!(
+                matched(&router_of([filter].into_iter().chain(others)), &Publication::new(&body)),
+                [0]
+            );
         }
     });
 }
