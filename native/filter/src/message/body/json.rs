@@ -38,9 +38,9 @@ pub(super) fn read<'m>(
         workspace.charge(price::repair_json(text.len()))?;
         if let Some(repaired) = repair::apply(text, workspace.meter)? {
             workspace.charge(price::parse_json(repaired.len()))?;
-            // Mended text can be six times as long. It has grown, and the parser makes three copies.
+            // Mended text can be six times as long, and the parser gets a copy.
             let parse = || Ok::<_, Stop>(parse(&repaired, buffers, workspace, tape));
-            outcome = workspace.meter.memory.holding(repaired.len() * 4, parse)?;
+            outcome = workspace.meter.memory.holding(repaired.len() * 2, parse)?;
         }
     }
     outcome.map_err(|error| match error.error() {
