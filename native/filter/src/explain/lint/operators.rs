@@ -5,6 +5,7 @@ use crate::explain::wording::clip;
 use crate::languages::eventbridge::TESTS;
 use crate::languages::json::operator::{OPERATORS, names_any, names_only};
 use crate::languages::json::text::{Json, Member, Shape};
+use crate::value::Value;
 
 /// Without their `$`, these are as likely the names of fields.
 const COMMON_NAMES: [&str; 6] = ["$type", "$size", "$all", "$mod", "$hash", "$options"];
@@ -38,19 +39,19 @@ pub(super) fn lack_dollars(members: &[Member]) -> bool {
 
 /// Whether a lower bound among `lower` is above an upper bound among `upper`.
 pub(super) fn cross(lower: &[Member], upper: &[Member]) -> bool {
-    let bound = |members: &[Member], start| match &members
-        .iter()
-        .find(|member| operator(&member.name).is_some_and(|name| name.starts_with(start)))?
-        .value
-        .shape
-    {
-        Shape::Scalar(literal) => Some(literal.clone()),
+    let order =
+        bound(lower, "$gt").zip(bound(upper, "$lt")).and_then(|(low, high)| low.order(high));
+    order.is_some_and(|order| order.is_gt())
+}
+
+/// It looks at few members, as one object may be compared with thousands.
+fn bound<'j>(members: &'j [Member], start: &str) -> Option<Value<'j>> {
+    let is_it =
+        |member: &&Member| operator(&member.name).is_some_and(|name| name.starts_with(start));
+    match &members.iter().take(8).find(is_it)?.value.shape {
+        Shape::Scalar(literal) => Some(literal.value()),
         _ => None,
-    };
-    bound(lower, "$gt")
-        .zip(bound(upper, "$lt"))
-        .and_then(|(low, high)| low.value().order(high.value()))
-        .is_some_and(|order| order.is_gt())
+    }
 }
 
 /// A regex that was written as `/regex/flags`.
