@@ -13,7 +13,7 @@ const CHUNK: usize = 16 * 1024;
 /// The most that one block of zstd gives.
 const ZSTD_BLOCK: usize = 128 * 1024;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Compression {
     Gzip,
     Zlib,

@@ -98,24 +98,21 @@ impl Parser {
             return self.parse(body.bytes.into(), format, demand, workspace);
         };
         let inflated = compression.inflate(body.bytes, workspace);
-        match inflated.and_then(|bytes| self.parse(bytes.into(), format, demand, workspace)) {
+        let error = match inflated
+            .and_then(|bytes| self.parse(bytes.into(), format, demand, workspace))
+        {
             Err(error)
-                if !matches!(
-                    (error, compression),
-                    (BodyError::Stopped(_), _) | (_, Compression::Gzip)
-                ) =>
+                if !matches!(error, BodyError::Stopped(_)) && compression != Compression::Gzip =>
             {
-                self.parse(body.bytes.into(), format, demand, workspace).map_err(
-                    |plain| match plain {
-                        BodyError::Stopped(_) => plain,
-                        _ if matches!(error, BodyError::Damaged(_))
-                            && foreign::is_text(body.bytes) =>
-                        {
-                            plain
-                        }
-                        _ => error,
-                    },
-                )
+                error
+            }
+            outcome => return outcome,
+        };
+        let was_never_compressed =
+            matches!(error, BodyError::Damaged(_)) && foreign::is_text(body.bytes);
+        match self.parse(body.bytes.into(), format, demand, workspace) {
+            Err(plain) if !matches!(plain, BodyError::Stopped(_)) && !was_never_compressed => {
+                Err(error)
             }
             outcome => outcome,
         }

@@ -5,6 +5,7 @@ use crate::meter::{Meter, Stop, price};
 use crate::value::Number;
 use compact_str::CompactString;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 const LARGEST: &str = "1.7976931348623157e308";
 const SMALLEST: &str = "-1.7976931348623157e308";
@@ -98,8 +99,9 @@ impl<'t> Defects<'t> {
 }
 
 fn escaped(control: u8) -> CompactString {
-    let digit = |n: u8| char::from_digit(n.into(), 16).unwrap_or_default();
-    CompactString::from_iter(['\\', 'u', '0', '0', digit(control / 16), digit(control % 16)])
+    static ESCAPES: LazyLock<Vec<String>> =
+        LazyLock::new(|| (0..0x20).map(|byte| format!("\\u{byte:04x}")).collect());
+    CompactString::const_new(&ESCAPES[usize::from(control)])
 }
 
 pub(super) fn is_word(byte: u8) -> bool {
