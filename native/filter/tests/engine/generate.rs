@@ -145,7 +145,7 @@ fn operators(clause: Text) -> Text {
             ]),
             1 => named(&["$asNumber"], object(comparisons(number()), 1, 2)),
             1 => named(&["$asTime"], object(comparisons(time()), 1, 2)),
-            2 => one_of(&[r#""$hash":{"buckets":2,"in":[0]}"#, r#""$hash":{"buckets":2,"in":[1]}"#, r#""$hash":{"buckets":5,"in":[0,3],"seed":1}"#]),
+            2 => one_of(&[r#""$hash":{"buckets":2,"in":[0]}"#, r#""$hash":{"buckets":2,"in":[1]}"#, r#""$hash":{"buckets":5,"in":[3,0,3],"seed":1}"#]),
     3 => named(&["$elemMatch", "$asJson"], clause),
         ];
     let nested = simple.prop_recursive(2, 4, 2, move |inner| {

@@ -2,7 +2,7 @@
 
 use super::each;
 use super::text::{Json, Member, Shape};
-use crate::languages::predicate::bucket::Hashing;
+use crate::languages::predicate::bucket::{Buckets, Hashing};
 use crate::languages::predicate::time::instant;
 use crate::languages::refusal::{Refusal, excerpt, suggest};
 use crate::limits;
@@ -123,8 +123,7 @@ pub(crate) fn enclosing_network(json: &Json) -> Result<IpNet, Refusal> {
         .map_or(network, IpNet::V4))
 }
 
-/// The operand of `$hash`: how to hash, and the buckets that pass.
-pub(super) fn hash(json: &Json) -> Result<(Hashing, Vec<Literal>), Refusal> {
+pub(super) fn buckets(json: &Json) -> Result<Buckets, Refusal> {
     const NAMES: [&str; 3] = ["buckets", "in", "seed"];
     const FORM: &str = r#"write {"buckets": 8, "in": [3]}"#;
     let mut given = [None; NAMES.len()];
@@ -161,8 +160,9 @@ pub(super) fn hash(json: &Json) -> Result<(Hashing, Vec<Literal>), Refusal> {
     let wanted = wanted.ok_or_else(|| {
         Refusal::new("in takes a list of one or more buckets", FORM).at(json.offset)
     })?;
-    let wanted = each(wanted, |one| {
-        whole(one, "one of the buckets", 0, buckets - 1).map(|_| one.to_literal())
+    let mut wanted = each(wanted, |one| {
+        whole(one, "one of the buckets", 0, buckets - 1).map(|bucket| bucket as u32)
     })?;
-    Ok((Hashing { buckets: buckets as u32, seed }, wanted))
+    wanted.sort_unstable();
+    Ok(Buckets { hashing: Hashing { buckets: buckets as u32, seed }, wanted: wanted[..].into() })
 }

@@ -5,7 +5,7 @@ use super::text::{Json, Member};
 use super::{Compiler, Scope, each, operand};
 use crate::interner::Interned;
 use crate::languages::pattern::Wildcard;
-use crate::languages::predicate::bucket::Buckets;
+
 use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
 use crate::languages::refusal::{Refusal, excerpt, suggest};
@@ -261,10 +261,7 @@ impl Compiler<'_> {
                 &Wildcard::split(operand::string(json)?)
                     .map_err(|refusal| refusal.at(json.offset))?,
             ),
-            "$hash" => {
-                let (hashing, wanted) = operand::hash(json)?;
-                Test::Bucket(Arc::new(Buckets { hashing, wanted: Choices::new(wanted) }))
-            }
+            "$hash" => Test::Bucket(Arc::new(operand::buckets(json)?)),
             "$equalsIgnoreCase" => {
                 let folded = Test::Equals(Literal::String(fold(operand::string(json)?)));
                 Test::Within(

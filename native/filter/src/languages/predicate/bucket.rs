@@ -1,10 +1,10 @@
 //! The function behind `$hash`. Stored filters depend on it, so it can never change.
 
-use super::Choices;
 use crate::message::path::Field;
-use crate::meter::{Meter, Stop, price};
+use crate::meter::{Meter, Stop, Verdict, price};
 use crate::value::{Number, Value};
 use compact_str::{CompactString, ToCompactString, format_compact};
+use smallvec::SmallVec;
 use std::cell::Cell;
 use twox_hash::XxHash3_64;
 
@@ -18,7 +18,15 @@ pub(crate) struct Hashing {
 #[derive(Debug)]
 pub(crate) struct Buckets {
     pub hashing: Hashing,
-    pub wanted: Choices,
+    /// Sorted.
+    pub wanted: SmallVec<[u32; 4]>,
+}
+
+impl Buckets {
+    pub fn contain(&self, field: &Field<'_>, meter: &Meter) -> Verdict {
+        meter.charge(price::choose(self.wanted.len(), 0))?;
+        Ok(self.wanted.binary_search(&self.hashing.bucket(field, meter)?).is_ok())
+    }
 }
 
 thread_local! {

@@ -116,9 +116,7 @@ impl Condition {
             Test::Size(size) => any_charged(meter, field.values(), |value| {
                 Ok(value.as_array().is_some_and(|array| array.len() as u64 == *size))
             }),
-            Test::Bucket(test) => test
-                .wanted
-                .contains(Value::count(test.hashing.bucket(field, meter)? as usize), meter),
+            Test::Bucket(buckets) => buckets.contain(field, meter),
             Test::Within(cast, inner) => cast.any(field, spreads, lookup, &mut |value, lookup| {
                 inner.holds(&mut Nested(value, lookup), meter)
             }),

@@ -265,18 +265,10 @@ fn of_condition(
         Test::Network(network) => {
             hashed(Reading::Network(network.prefix_len()), network_hash(*network))
         }
-        Test::Bucket(test) => {
-            let buckets = test
-                .wanted
-                .scalars
-                .iter()
-                .filter_map(|bucket| bucket.value().as_number()?.exact_integer());
-            let probe = probe(Reading::Bucket(test.hashing), path, inside);
-            buckets
-                .map(|bucket| {
-                    vec![Key { probe: probe.clone(), wanted: Wanted::Hash(hash(bucket as u32)) }]
-                })
-                .collect()
+        Test::Bucket(buckets) => {
+            let probe = probe(Reading::Bucket(buckets.hashing), path, inside);
+            let key = |bucket| Key { probe: probe.clone(), wanted: Wanted::Hash(hash(bucket)) };
+            buckets.wanted.iter().map(|bucket| vec![key(*bucket)]).collect()
         }
         Test::Within(cast, inner) => {
             derive(inner, Some(&Inside { cast: *cast, path, outer: inside }), windows)

@@ -231,7 +231,7 @@ impl Predicate {
                     1 + choices.scalars.len() + choices.containers.len()
                 }
                 Self::Condition(Condition { test: Test::Bucket(test), .. }) => {
-                    1 + test.wanted.scalars.len()
+                    1 + test.wanted.len()
                 }
                 _ => 1,
             }
@@ -261,7 +261,8 @@ impl Predicate {
                             + text(&wildcard.suffix)
                     }
                     Test::Bucket(test) => {
-                        shared_block(size_of_val(&**test)) + list(&test.wanted.scalars, |_| 0)
+                        shared_block(size_of_val(&**test))
+                            + if test.wanted.spilled() { list(&test.wanted, |_| 0) } else { 0 }
                     }
                     Test::Mod(operands) => shared_block(size_of_val(&**operands)),
                     Test::Within(..) => shared_block(size_of::<Self>()),
