@@ -67,7 +67,7 @@ large_work_is_left_to_a_job_test() ->
     Message = {[<<"{\"a\":1}">>, binary:copy(<<" ">>, 2_000_000)], #'P_basic'{}, <<>>},
     ?assertEqual(long, route(Router, Message)),
     ?assertEqual({[?QUEUE], []}, rabbit_json_job:route(route, Router, undefined, Message)),
-    ?assertMatch([{1, {indexed, parts}, {1, 0, _}, nil}], rabbit_json_job:list(Router)).
+    ?assertMatch([{1, {indexed, parts}, {1, 0, _}, {nil, []}}], rabbit_json_job:list(Router)).
 
 a_closed_router_never_looks_empty_test() ->
     Router = router(where(<<"[]">>)),
