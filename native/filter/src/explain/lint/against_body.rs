@@ -1,6 +1,6 @@
 //! The mistakes in a JSON filter that only a body can show.
 
-use super::json::{Entry, Linter, clause, object};
+use super::json::{Entry, Linter, clause, object, quote};
 use crate::explain::wording::clip;
 use crate::languages::json::text::Member;
 use crate::languages::json::{self, dotted};
@@ -40,10 +40,7 @@ impl Linter<'_, '_> {
         let content = self.content.as_deref_mut()?;
         let path =
             spell(body(content)?, &parts, content.lookup()).filter(|path| *path != member.name)?;
-        let hint = format!(
-            "escape the key's own dots: {}",
-            clip(&serde_json::Value::from(&*path).to_string())
-        );
+        let hint = format!("escape the key's own dots: {}", clip(&quote(&path)));
         self.warn(member, "the body has a key with dots there, which the path takes apart", hint);
         Some(path)
     }

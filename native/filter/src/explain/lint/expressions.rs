@@ -4,6 +4,7 @@ use super::Findings;
 use crate::explain::wording::clip;
 use crate::languages::Language;
 use crate::languages::cel::Program;
+use crate::languages::jmespath::spelling::{is_word, json_literal, raw_string};
 use crate::languages::tokens::{self, Token};
 use crate::value::Number;
 
@@ -67,10 +68,6 @@ pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {
     Findings { mended: vec![(language, mended + &text[copied..])], ..findings }
 }
 
-fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 /// The JSON for a word of JSON or of Python.
 fn keyword(word: &str) -> Option<&'static str> {
     match word {
@@ -83,9 +80,10 @@ fn keyword(word: &str) -> Option<&'static str> {
 
 fn literal(token: &Token, is_bound: bool) -> String {
     match token.text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
-        Some(number) if is_bound && Number::parse(number).is_some() => format!("`{number}`"),
-        Some(text) if !text.contains(['\'', '\\']) => format!("'{text}'"),
-        _ => format!("`{}`", keyword(token.text).unwrap_or(token.text).replace('`', r"\`")),
+        Some(number) if is_bound && Number::parse(number).is_some() => json_literal(number),
+        text => text
+            .and_then(raw_string)
+            .unwrap_or_else(|| json_literal(keyword(token.text).unwrap_or(token.text))),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::functions::Function;
 use super::{Expr, Program};
+use crate::languages::jmespath::spelling::{is_word, json_literal, raw_string};
 use crate::languages::predicate::Order;
 use crate::limits;
 use crate::message::path::Root;
@@ -25,14 +26,10 @@ fn query(expr: &Expr) -> Option<String> {
         path => Some(format!("{path}{step}")),
     };
     match expr {
-        Expr::Literal(literal) => match literal.value().as_str() {
-            Some(text) if !text.contains(['\'', '\\']) => Some(format!("'{text}'")),
-            _ => {
-                let json =
-                    literal.value().to_json(Repeats::Keep, &Meter::new(Budget::default())).ok()?;
-                Some(format!("`{}`", json.replace('`', r"\`")))
-            }
-        },
+        Expr::Literal(literal) => literal.value().as_str().and_then(raw_string).or_else(|| {
+            let json = literal.value().to_json(Repeats::Keep, &Meter::new(Budget::default()));
+            Some(json_literal(&json.ok()?))
+        }),
         Expr::Index(parts) => match &**parts {
             [Expr::Root(Root::Headers), Expr::Literal(name)] => {
                 (name.value().as_str() == Some("body")).then(|| "@".into())
@@ -52,9 +49,8 @@ fn query(expr: &Expr) -> Option<String> {
 }
 
 fn member(name: &str) -> String {
-    let is_word = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_word { format!(".{name}") } else { format!(".{}", serde_json::Value::from(name)) }
+    let is_bare = is_word(name) && name.starts_with(|c: char| !c.is_ascii_digit());
+    if is_bare { format!(".{name}") } else { format!(".{}", serde_json::Value::from(name)) }
 }
 
 fn call(function: Function, arguments: &[String]) -> Option<String> {

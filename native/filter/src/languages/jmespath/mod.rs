@@ -5,6 +5,7 @@ mod compile;
 mod eval;
 mod functions;
 mod reads;
+pub(crate) mod spelling;
 
 use crate::languages::expression::{Evaluation, ExpressionError, Relation, Structure, Term, terms};
 use crate::languages::predicate::{Order, Predicate};
