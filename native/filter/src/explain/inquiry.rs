@@ -113,14 +113,12 @@ impl<'i> Inquiry<'i> {
                 }
                 _ => Distance::default(),
             };
-            odds.count(&trials);
-            trials.retain(|(_, passed)| *passed);
-            judged.push((outcome, (trials, distance), ground, one));
+            judged.push((outcome, (odds.count(&trials), distance), ground, one));
             Ok(())
         }))
         .map(drop)?;
-        judged.sort_by_cached_key(|(outcome, (trials, distance), ..)| {
-            (*outcome, *distance != Distance::default(), Reverse(odds.rarity(trials)), *distance)
+        judged.sort_by_cached_key(|(outcome, (passed, distance), ..)| {
+            (*outcome, *distance != Distance::default(), Reverse(odds.rarity(passed)), *distance)
         });
         let matched = judged.partition_point(|(outcome, ..)| *outcome == Outcome::Match);
         let limit = self.question.limit.max(matched);

@@ -28,19 +28,18 @@ pub(super) type Trial = (u64, bool);
 pub(super) struct Odds(HashMap<u64, [u32; 2]>);
 
 impl Odds {
-    pub fn count(&mut self, trials: &[Trial]) {
+    /// Returns the topics of the trials that passed, for [`Self::rarity`] once all are counted.
+    pub fn count(&mut self, trials: &[Trial]) -> Vec<u64> {
         for (topic, passed) in trials {
             let [tried, passes] = self.0.entry(*topic).or_default();
             (*tried, *passes) = (*tried + 1, *passes + u32::from(*passed));
         }
+        trials.iter().filter_map(|(topic, passed)| passed.then_some(*topic)).collect()
     }
 
     /// Higher for a filter that passed a rarer test, in coarse steps.
-    pub fn rarity(&self, trials: &[Trial]) -> u32 {
-        let odds = trials
-            .iter()
-            .filter(|(_, passed)| *passed)
-            .map(|(topic, _)| self.0[topic][0] / self.0[topic][1]);
+    pub fn rarity(&self, passed: &[u64]) -> u32 {
+        let odds = passed.iter().map(|topic| self.0[topic][0] / self.0[topic][1]);
         odds.filter(|odds| *odds >= RARE).max().map_or(0, u32::ilog2)
     }
 }
