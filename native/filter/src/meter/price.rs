@@ -109,7 +109,7 @@ pub const fn cast(bytes: usize) -> u64 {
 }
 
 /// Hashing text into one of so many buckets.
-/// Measured: 0.7.
+/// Measured: 0.6.
 pub fn bucket(bytes: usize, buckets: u32) -> u64 {
     40 + compare(bytes) + 8 * u64::from(buckets.ilog2())
 }
@@ -118,7 +118,7 @@ pub fn bucket(bytes: usize, buckets: u32) -> u64 {
 pub const LONG_DIGITS: u64 = 30_000;
 
 /// Decoding base64, and the bytes as text.
-/// Measured: 1.0.
+/// Measured: 0.8.
 pub const fn base64(bytes: usize) -> u64 {
     150 + bytes as u64 * 10
 }
@@ -328,7 +328,7 @@ pub const fn repair_json(bytes: usize) -> u64 {
 }
 
 /// Parsing a binary format, where one byte can be a whole node.
-/// Measured: 0.6, on MessagePack.
+/// Measured: 0.9, on CBOR decimals.
 pub const fn parse_binary(bytes: usize) -> u64 {
     bytes as u64 * 20
 }
@@ -344,7 +344,7 @@ pub const fn inflate(bytes: usize) -> u64 {
 pub const ZSTD_FRAME: u64 = 1000;
 
 /// A block of zstd that may give so many bytes. A dozen bytes can ask for all of that in tiny copies.
-/// Measured: 0.6, on those.
+/// Measured: 0.2, on those.
 pub const fn zstd_block(bytes: usize) -> u64 {
     1000 + bytes as u64 * 2
 }
@@ -370,6 +370,7 @@ pub const fn hash_members(count: usize) -> u64 {
 /// Keeping a field, once a message has many.
 /// Measured: 0.8, with `hash_members`.
 pub const KEEP_FIELD: u64 = 100;
+
 /// Compiling a mended filter, whose regexes may take longer than any slice.
 pub const RECOMPILE: u64 = 4_000_000;
 
