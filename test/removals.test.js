@@ -14,6 +14,7 @@ import {
   handle,
   resource,
   routes,
+  rule,
   useBroker,
   where,
   withClient,
@@ -51,7 +52,6 @@ describe('bindings that leave the store in silence', { ...BOUNDED, skip: !atLeas
   test('nor does it outrank another', async () => {
     const { broker, client } = on;
     const exchange = await client.exchange();
-    const rule = (priority, filter) => ({ ...where(filter), 'x-json-priority': priority });
     const [queue, rest] = [
       await client.subscribe(exchange, rule(2, '{"a":1}')),
       await client.subscribe(exchange, rule(1, [])),

@@ -2,9 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
-import { BOUNDED, PLUGIN, assertNoCrash, eventually, range, useBroker, where, withClient } from './support.js';
-
-const rule = (priority, filter) => ({ ...where(filter), 'x-json-priority': priority });
+import { BOUNDED, PLUGIN, assertNoCrash, eventually, range, rule, useBroker, where, withClient } from './support.js';
 
 describe('partitions and priorities', BOUNDED, () => {
   const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management'] });

@@ -3,7 +3,7 @@ import { generateKeyPairSync, sign } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { after, afterEach, before, beforeEach } from 'node:test';
 import { Broker, SERIES } from '../harness/broker.js';
-import { Client } from '../harness/client.js';
+import { Client, where } from '../harness/client.js';
 import { run } from '../harness/process.js';
 
 export { PLUGIN, SERIES } from '../harness/broker.js';
@@ -16,6 +16,7 @@ export const atLeast = (series) => SERIES.localeCompare(series, 'en', { numeric:
 export const hasPromtool = Boolean(process.env.CI) || (await run(['promtool', '--version'])).code === 0;
 export const caseFile = (name) => readFileSync(new URL(`cases/${name}`, import.meta.url), 'utf8');
 export const range = (count) => Array.from({ length: count }, (_, n) => n);
+export const rule = (priority, filter) => ({ ...where(filter), 'x-json-priority': priority });
 
 /** One broker for the enclosing suite, and a fresh client for each test. */
 export function useBroker(options) {
