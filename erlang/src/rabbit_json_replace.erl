@@ -34,7 +34,7 @@ is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key,
         andalso string:find(rabbit_json_fields:to_text(rabbit_json_fields:to_json(Arguments)),
                             maps:get(containing, Options, <<>>)) =/= nomatch.
 
--spec rebind(rabbit_types:exchange(),rabbit_types:binding(), binary(), options()) -> outcome().
+-spec rebind(rabbit_types:exchange(), rabbit_types:binding(), binary(), options()) -> outcome().
 rebind(X, #binding{args = Arguments} = Old, Filter, Options) ->
     Languages = rabbit_json_nif:languages(),
     Present = [Name || Name <- Languages ++ [<<"x-json-custom">>], lists:keymember(Name, 1, Arguments)],

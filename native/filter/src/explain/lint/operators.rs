@@ -203,7 +203,6 @@ impl Linter<'_, '_> {
                     if test == "prefix" { format!("(?i)^{text}") } else { format!("(?i){text}$") };
                 Some(vec![("$regex".into(), quote(&regex))])
             }
-
             ("exactly", _) => one("$eq"),
             ("numeric", _) => {
                 let bound = |[sign, number]: &[Json; 2]| {

@@ -134,7 +134,8 @@ impl Compiler {
 
 /// Event Ruler would take it for a field, which no message has.
 fn reject_misplaced_test(Member { name, value, offset }: &Member) -> Result<(), Refusal> {
-    let starts_with_sign = || matches!(value.elements(), Some([first, _, ..]) if first.as_str().is_some_and(|sign| sign.starts_with(['<', '=', '>'])));
+    let is_sign = |json: &Json| json.as_str().is_some_and(|sign| sign.starts_with(['<', '=', '>']));
+    let starts_with_sign = || matches!(value.elements(), Some([first, _, ..]) if is_sign(first));
     let hint = match name.as_str() {
         "$type" => return Ok(()),
         name if OPERATORS.contains(&name) => "it belongs in x-json-filters".into(),

@@ -5,7 +5,6 @@ use super::text::{Json, Member};
 use super::{Compiler, Scope, each, operand};
 use crate::interner::Interned;
 use crate::languages::pattern::Wildcard;
-
 use crate::languages::predicate::cast::Cast;
 use crate::languages::predicate::{Choices, Condition, Order, Predicate, Test};
 use crate::languages::refusal::{Refusal, excerpt, suggest};

@@ -5,7 +5,6 @@ use crate::message::body::Parser;
 use crate::message::path::Field;
 use crate::meter::{Meter, Stop, Verdict, any_charged, or, price};
 use crate::value::{Lookup, Number, Value, fold};
-
 use std::net::IpAddr;
 use std::sync::LazyLock;
 
@@ -15,7 +14,7 @@ pub(crate) enum Cast {
     Elements,
     /// Each element that is an object or an array.
     Containers,
-    /// Each value that is neither of those.
+    /// Each value that is neither an object nor an array.
     Leaves,
     /// A number, or the one that a string spells.
     Number,
