@@ -3,7 +3,7 @@
 #     docker build --build-arg RABBITMQ=4.2-management -t rabbitmq-json .
 ARG RABBITMQ=4.2-management
 
-FROM rust:1.95-slim-bookworm AS rust
+FROM rust:1.100-slim-bookworm AS rust
 
 # Built in the image itself, against its own broker and C library, on any architecture.
 FROM rabbitmq:${RABBITMQ} AS build

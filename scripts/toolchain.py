@@ -27,7 +27,7 @@ CONDA = {
     "sysroot-x86_64": ["sysroot_linux-64=2.28"],
     "sysroot-aarch64": ["sysroot_linux-aarch64=2.28"],
 }
-PYPI = {"rattler": "py-rattler==0.30.0", "pika": "pika==1.3.2", "celery": "celery==5.7.0 backports.zstd==1.9.0"}
+PYPI = {"rattler": "py-rattler==0.30.2", "pika": "pika==1.5.2", "celery": "celery==5.7.0 backports.zstd==1.9.0"}
 
 
 def run(*command: object, cwd: Path = ROOT) -> None:

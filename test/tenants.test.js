@@ -167,7 +167,8 @@ describe('json_exchange.max_filter_memory', BOUNDED, () => {
     const { broker, client } = on;
     const [exchange, queue] = [await client.exchange(), await client.queue()];
     const bind = (n) => client.refusal((channel) => channel.bindQueue(queue, exchange, '', large(n)));
-    let [bound, refusal] = [0];
+    let bound = 0;
+    let refusal;
     while (!(refusal = await bind(bound))) assert.ok(++bound < 10);
     assert.match(refusal, /4194304 bytes of json_exchange\.max_filter_memory/);
     const { compiled } = await usage(broker);

@@ -12,7 +12,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - run: rustup default 1.95 && rustup target add ${{ matrix.arch }}-unknown-linux-gnu
+      - run: rustup default 1.100 && rustup target add ${{ matrix.arch }}-unknown-linux-gnu
       - run: sudo apt-get update && sudo apt-get install -y gcc-aarch64-linux-gnu
       - run: make release ARCH=${{ matrix.arch }}
       - uses: actions/upload-artifact@v4

@@ -146,7 +146,7 @@ impl<'a> Decoder<'a> for AmqpMessage<'a> {
 
 impl Message for AmqpMessage<'_> {
     fn body<'m>(&'m self, workspace: Workspace<'m>) -> Result<Body<'m>, Stop> {
-        let mut fragments = SmallVec::<[&[u8]; 4]>::new();
+        let mut fragments = SmallVec::<&[u8], 4>::new();
         for fragment in items(self.fragments) {
             workspace.charge(TERM_COST)?;
             fragments.push(bytes(fragment).unwrap_or_default());
@@ -171,7 +171,7 @@ impl Message for AmqpMessage<'_> {
     fn properties<'m>(&'m self, workspace: Workspace<'m>) -> Result<Value<'m>, Stop> {
         let converter = Converter::new(workspace);
         let (before, after) = self.record[1..].split_at(HEADERS_FIELD);
-        let mut set = SmallVec::<[_; PROPERTIES.len()]>::new();
+        let mut set = SmallVec::<_, { PROPERTIES.len() }>::new();
         for (name, term) in PROPERTIES.into_iter().zip(before.iter().chain(&after[1..])) {
             if !term.is_atom() {
                 set.push((name, converter.scalar(*term)?));

@@ -124,7 +124,7 @@ impl<'a> Call<'a> {
     }
 
     /// The marked bindings that have a part in the routing.
-    fn suspects(routing: &Routing<'_, Payload>) -> SmallVec<[u64; 4]> {
+    fn suspects(routing: &Routing<'_, Payload>) -> SmallVec<u64, 4> {
         let troubled = routing.troubled.iter().map(|(binding, _)| binding);
         let involved = routing.matched.iter().chain(&routing.standby).chain(troubled);
         involved

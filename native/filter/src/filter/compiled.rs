@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// At most one text for each language, in their order.
-pub(super) type Source = SmallVec<[(Language, Box<str>); 1]>;
+pub(super) type Source = SmallVec<(Language, Box<str>), 1>;
 
 static COMPILED: AtomicU64 = AtomicU64::new(0);
 
@@ -26,7 +26,7 @@ pub fn filters_compiled() -> u64 {
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub source: Source,
-    pub(super) parts: SmallVec<[Part; 1]>,
+    pub(super) parts: SmallVec<Part, 1>,
     pub sequences: Sequences,
     regexes: Box<[Interned<Regex>]>,
     /// Made only for a filter that is used without a router.
@@ -42,7 +42,7 @@ impl Compiled {
         let mut regexes = Regexes::default();
         let parts =
             source.iter().map(|(language, text)| Part::compile(*language, text, &mut regexes));
-        let parts: SmallVec<_> = parts.collect::<Result<_, _>>()?;
+        let parts: SmallVec<_, _> = parts.collect::<Result<_, _>>()?;
         let sequences = Sequences::of(&Predicate::all(parts.iter().map(Part::implies)));
         Ok(Interned::new(Self {
             source,

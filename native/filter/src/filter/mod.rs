@@ -36,7 +36,7 @@ pub enum Reads {
 #[derive(Clone, Debug)]
 pub struct Filter {
     /// All of them have to hold. `compiled` has them too, a cache miss further away.
-    pub(crate) parts: SmallVec<[Part; 1]>,
+    pub(crate) parts: SmallVec<Part, 1>,
     pub(crate) compiled: Interned<Compiled>,
 }
 

@@ -29,7 +29,7 @@ const SHORT_TEXT: usize = 64;
 /// What a search found.
 pub(crate) struct Proposal<'i, E> {
     /// Each is there once for every sequence of it that the message has.
-    pub entries: SmallVec<[&'i E; 16]>,
+    pub entries: SmallVec<&'i E, 16>,
     pub nodes_visited: usize,
     /// Samples of the search's work.
     pub costs: Vec<(&'i E, u64)>,
@@ -269,7 +269,7 @@ impl<'i, E: Indexed> Search<'_, 'i, '_, E> {
     }
 
     fn spans(&mut self, branch: &'i Branch<E>, spans: &[Interval]) -> Result<(), Stop> {
-        let mut children = SmallVec::<[_; 4]>::new();
+        let mut children = SmallVec::<_, 4>::new();
         self.proposal.nodes_visited +=
             branch
                 .by_interval

@@ -12,7 +12,7 @@ type Trie<V> =
 #[derive(Clone, Debug)]
 pub(crate) enum Hashes<V> {
     /// Sorted.
-    Few(SmallVec<[(u64, V); 1]>),
+    Few(SmallVec<(u64, V), 1>),
     Many(Trie<V>),
 }
 
@@ -57,7 +57,9 @@ impl<V: Clone> Hashes<V> {
                 let place = entries.binary_search_by_key(&hash, |entry| entry.0);
                 let (Ok(at) | Err(at)) = place;
                 let old = place.is_ok().then(|| entries.remove(at).1);
-                entries.insert_many(at, change(old).map(|value| (hash, value)));
+                if let Some(value) = change(old) {
+                    entries.insert(at, (hash, value));
+                }
                 if entries.len() > FEW {
                     *self = Self::Many(entries.drain(..).collect());
                 }

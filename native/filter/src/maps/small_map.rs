@@ -9,7 +9,7 @@ const FEW: usize = 16;
 
 #[derive(Clone)]
 pub(crate) enum SmallMap<K, V> {
-    Few(SmallVec<[(K, V); 1]>),
+    Few(SmallVec<(K, V), 1>),
     Many(Box<OrdMap<K, V>>),
 }
 
@@ -96,7 +96,7 @@ impl<K: Ord + Clone, V: Clone> SmallMap<K, V> {
     pub fn into_entries(self) -> impl Iterator<Item = (K, V)> {
         match self {
             Self::Few(entries) => entries.into_iter(),
-            Self::Many(map) => map.into_iter().collect::<SmallVec<_>>().into_iter(),
+            Self::Many(map) => map.into_iter().collect::<SmallVec<_, _>>().into_iter(),
         }
     }
 }

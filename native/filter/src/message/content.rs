@@ -35,7 +35,7 @@ pub(crate) struct Content<'m> {
     /// By `Root`.
     roots: [Option<Value<'m>>; Root::COUNT],
     headers: Option<Headers<'m>>,
-    fields: SmallVec<[Found<'m>; FEW_FIELDS]>,
+    fields: SmallVec<Found<'m>, FEW_FIELDS>,
     /// Into `fields`, once there are many.
     positions: Option<HashMap<Id<Path>, usize>>,
     kept_values: usize,

@@ -66,7 +66,7 @@ fn members<'a>(
 
 /// Without recursion, as arrays may be nested deeper than the stack allows.
 fn flatten<'a>(value: Value<'a>, meter: &Meter, values: &mut Vec<Value<'a>>) -> Result<(), Stop> {
-    let (mut open, mut next) = (SmallVec::<[_; 2]>::new(), Some(value));
+    let (mut open, mut next) = (SmallVec::<_, 2>::new(), Some(value));
     loop {
         meter.charge(price::FLATTEN)?;
         match next {
@@ -81,7 +81,7 @@ fn flatten<'a>(value: Value<'a>, meter: &Meter, values: &mut Vec<Value<'a>>) -> 
 
 /// Names what [`reach_into`] can look at. All that is below the first key with dots is read whole.
 pub(super) fn each_read(keys: &[Segment], visit: &mut impl FnMut(&[&str], Extent)) {
-    let mut names = SmallVec::<[&str; 8]>::new();
+    let mut names = SmallVec::<&str, 8>::new();
     for key in keys {
         names.push(&key.name);
         if key.name.contains('.') {

@@ -132,7 +132,7 @@ impl Path {
             flat::each_read(&self.keys, visit);
         } else if self.root.is_body() {
             visit(
-                &self.keys.iter().map(|key| key.name.as_str()).collect::<SmallVec<[_; 8]>>(),
+                &self.keys.iter().map(|key| key.name.as_str()).collect::<SmallVec<_, 8>>(),
                 Extent::Whole,
             );
             self.whole.iter().for_each(|whole| visit(&[whole], Extent::Whole));

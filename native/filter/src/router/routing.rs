@@ -35,9 +35,9 @@ pub enum Trouble {
 /// Where one message goes.
 pub struct Routing<'s, T> {
     /// The bindings that match, each once.
-    pub matched: SmallVec<[&'s Arc<Binding<T>>; 4]>,
+    pub matched: SmallVec<&'s Arc<Binding<T>>, 4>,
     /// Bindings for faults that match too if a custom filter among `matched` fails.
-    pub standby: SmallVec<[&'s Arc<Binding<T>>; 4]>,
+    pub standby: SmallVec<&'s Arc<Binding<T>>, 4>,
     /// The bindings that met an error or a limit.
     pub troubled: Vec<(&'s Arc<Binding<T>>, Trouble)>,
     /// The bindings whose filter holds, but which the audience did not include.
@@ -238,7 +238,7 @@ impl<'s, T> Routing<'s, T> {
 /// The filters with alternatives that were already evaluated. Most messages meet only a few.
 #[derive(Default)]
 struct Seen {
-    few: SmallVec<[u64; 8]>,
+    few: SmallVec<u64, 8>,
     more: Option<HashSet<u64>>,
 }
 
@@ -246,7 +246,7 @@ impl Seen {
     fn insert(&mut self, id: u64) -> bool {
         if self.few.contains(&id) {
             false
-        } else if self.few.len() < self.few.inline_size() {
+        } else if self.few.len() < self.few.capacity() {
             self.few.push(id);
             true
         } else {

@@ -53,7 +53,7 @@ impl Expr {
                 Ok(Value::Bool(regex.is_match(text, evaluation.meter())?))
             }
             Self::Call(function, arguments) => {
-                let mut values = SmallVec::<[_; 2]>::new();
+                let mut values = SmallVec::<_, 2>::new();
                 for argument in arguments {
                     values.push(argument.eval(content, arena)?);
                 }

@@ -124,7 +124,7 @@ impl Function {
             (MaxBy | MinBy | SortBy, [list, key]) => self.rank(array(list)?, key, evaluation),
             _ => {
                 let values = arguments.iter().map(|argument| argument.eval(current, evaluation));
-                self.apply(&values.collect::<Result<SmallVec<[_; 2]>, _>>()?, evaluation)
+                self.apply(&values.collect::<Result<SmallVec<_, 2>, _>>()?, evaluation)
             }
         }
     }

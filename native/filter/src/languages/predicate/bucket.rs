@@ -19,7 +19,7 @@ pub(crate) struct Hashing {
 pub(crate) struct Buckets {
     pub hashing: Hashing,
     /// Sorted.
-    pub wanted: SmallVec<[u32; 4]>,
+    pub wanted: SmallVec<u32, 4>,
 }
 
 impl Buckets {

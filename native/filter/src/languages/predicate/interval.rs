@@ -49,7 +49,7 @@ impl Interval {
     }
 
     /// Sorts the spans and joins those that overlap.
-    pub fn merge(spans: &mut SmallVec<[Self; 1]>) {
+    pub fn merge(spans: &mut SmallVec<Self, 1>) {
         spans.sort_unstable();
         spans.dedup_by(|next, kept| {
             let overlaps = next.low <= kept.high;

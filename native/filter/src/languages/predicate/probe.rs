@@ -64,8 +64,8 @@ pub(crate) enum Read {
 /// All that a probe read, sorted and disjoint.
 #[derive(Clone, Default)]
 pub(crate) struct Readout {
-    pub hashes: SmallVec<[u64; 2]>,
-    pub spans: SmallVec<[Interval; 1]>,
+    pub hashes: SmallVec<u64, 2>,
+    pub spans: SmallVec<Interval, 1>,
 }
 
 impl Reading {

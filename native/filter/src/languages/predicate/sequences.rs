@@ -12,7 +12,7 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub(crate) struct Sequences {
     keys: Box<[Key]>,
-    ends: SmallVec<[u32; 4]>,
+    ends: SmallVec<u32, 4>,
 }
 
 impl Sequences {

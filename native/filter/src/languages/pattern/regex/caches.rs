@@ -55,7 +55,7 @@ impl Caches {
         let share = limits::REGEX_CACHE_BYTES / (THREADS.load(Relaxed) + is_first + 1);
         let add =
             |all| Some(all + wanted - self.taken).filter(|all| *all <= limits::REGEX_CACHE_BYTES);
-        let is_granted = wanted <= share && TAKEN.fetch_update(Relaxed, Relaxed, add).is_ok();
+        let is_granted = wanted <= share && TAKEN.try_update(Relaxed, Relaxed, add).is_ok();
         if is_granted {
             THREADS.fetch_add(is_first, Relaxed);
             self.taken = wanted;
