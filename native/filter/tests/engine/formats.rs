@@ -115,7 +115,7 @@ fn an_unreadable_body_is_described_by_its_own_offsets_and_never_quoted() {
     assert_eq!(described("{\"a\": NaN,\n \"b\": secret}"), "not JSON: expected value at byte 17");
     assert_eq!(
         described(r#"{"a": "cut"#),
-        "not JSON: the text ends while parsing a string at byte 10"
+        "not JSON: the text is cut short at byte 10"
     );
     assert_eq!(described(""), "empty");
     assert_eq!(described(&" ".repeat(101)), "larger than the limit of 100 bytes");

@@ -109,7 +109,8 @@ pub fn syntax_error(text: &str) -> Option<(String, usize)> {
         [b'/', b'/' | b'*', ..] | [b'#', ..] => "a comment",
         [b'`', b'`', b'`', ..] => "a Markdown fence",
         _ if text.trim().is_empty() => "it is empty",
+        _ if error.is_eof() => "the text is cut short",
         _ => message.split(" at line ").next().unwrap_or_default(),
     };
-    Some((cause.replace("EOF", "the text ends"), offset))
+    Some((cause.into(), offset))
 }
