@@ -47,9 +47,10 @@ mod router;
 mod value;
 
 pub use explain::{
-    Explanation, Outcome, Question, Reason, Row, Warning, diagnose, diagnose_within, printable,
+    Explanation, Finding, Outcome, Question, Reason, Row, Warning, diagnose, diagnose_within,
+    printable,
 };
-pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences};
+pub use filter::subscription::{ARGUMENT_PREFIX, Custom, Subscription, has_audiences, holds_json};
 pub use filter::{Filter, Reads, filters_compiled};
 pub use languages::Language;
 pub use languages::jmespath::search;

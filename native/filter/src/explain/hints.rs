@@ -18,11 +18,12 @@ fn operand(condition: &Condition) -> Option<&Literal> {
     }
 }
 
-/// The type that the condition compares with, if the one scalar found is of another.
-pub(super) fn other_kind(condition: &Condition, field: &Field<'_>) -> Option<Kind> {
-    let wanted = operand(condition)?.value().kind();
-    matches!(field.values(), [found] if found.is_scalar() && found.kind() != wanted)
-        .then_some(wanted)
+/// The type of the one scalar found and the type that the condition compares with, if they differ.
+pub(super) fn other_kind(condition: &Condition, field: &Field<'_>) -> Option<(Kind, Kind)> {
+    let (wanted, [found]) = (operand(condition)?.value().kind(), field.values()) else {
+        return None;
+    };
+    (found.is_scalar() && found.kind() != wanted).then(|| (found.kind(), wanted))
 }
 
 /// Why `$asTime` cannot read the first value of its field, if so.

@@ -30,7 +30,8 @@ enum Ground<'f> {
     Audience,
     /// The binding's own priority.
     Outranked(i64),
-    Custom(&'f str),
+    /// Its name, and whether the host ran it.
+    Custom(&'f str, bool),
 }
 
 /// What routing reported of a binding. Of a plain miss it reports nothing.
@@ -179,10 +180,10 @@ impl<'i> Inquiry<'i> {
         };
         Ok(match (verdict, &one.binding.custom) {
             (Ok(true), Some(custom)) => {
-                let said = self.question.custom.get(&one.binding.id).copied().flatten();
+                let said = self.question.custom.get(&one.binding.id).copied();
                 (
-                    said.map_or(Outcome::Unknown, |holds| outcome(Ok(holds))),
-                    Ground::Custom(&custom.name),
+                    said.flatten().map_or(Outcome::Unknown, |holds| outcome(Ok(holds))),
+                    Ground::Custom(&custom.name, said.is_some()),
                 )
             }
             (Ok(true), None) if entry.faults => (Outcome::Match, Ground::Fault),
@@ -236,11 +237,12 @@ impl<'i> Inquiry<'i> {
                 "the filter holds, but the message's audience excludes this binding",
             )
             .hinting("compare the audience with the binding's destination and x-json-labels"),
-            (Ground::Custom(name), _) => Reason::new(
+            (Ground::Custom(name, has_run), _) => Reason::new(
                 format!("x-json-custom: {name}"),
                 match verdict {
                     Outcome::Match => "the custom filter accepted it",
                     Outcome::Miss => "the custom filter rejected it",
+                    Outcome::Unknown if !has_run => "only a broker can run a custom filter",
                     Outcome::Unknown => "the custom filter crashed, or is not registered",
                 },
             ),

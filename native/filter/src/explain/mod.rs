@@ -1,6 +1,7 @@
 //! Why each binding did or did not get a message. The message is really routed, and the
 //! evaluator then asked for the reasons.
 
+mod finding;
 mod hints;
 mod inquiry;
 mod lint;
@@ -15,7 +16,9 @@ use crate::message::Message;
 use crate::message::body::Unreadable;
 use crate::message::content::with_content;
 use crate::meter::{Budget, Pause, unless_paused};
+use crate::router::binding::Binding;
 use crate::router::{Listed, Router, Status};
+pub use finding::Finding;
 use inquiry::Inquiry;
 pub use lint::Warning;
 pub use reason::Reason;
@@ -73,6 +76,8 @@ pub struct Explanation {
 pub struct Question<'q> {
     /// Only the bindings to this destination.
     pub destination: Option<&'q str>,
+    /// Only the binding with this id.
+    pub binding: Option<u64>,
     /// The most rows to give, unless more match.
     pub limit: usize,
     /// Bytes of a body, after inflating, past which it is unreadable.
@@ -85,6 +90,7 @@ impl Default for Question<'_> {
     fn default() -> Self {
         Self {
             destination: None,
+            binding: None,
             limit: 50,
             max_body_size: DEFAULT_BODY_BYTES,
             custom: HashMap::new(),
@@ -125,9 +131,21 @@ impl<T> Router<T> {
         question: &Question<'_>,
         budget: Budget,
     ) -> Result<Explanation, Pause> {
+        self.explain_those(|_| true, message, question, budget)
+    }
+
+    fn explain_those(
+        &self,
+        is_wanted: impl Fn(&Binding<T>) -> bool,
+        message: &dyn Message,
+        question: &Question<'_>,
+        budget: Budget,
+    ) -> Result<Explanation, Pause> {
         let (listed, snapshot) = self.list();
-        let wanted = |one: &&Listed<T>| {
-            question.destination.is_none_or(|name| one.binding.destination == name)
+        let wanted = |Listed { binding, .. }: &&Listed<T>| {
+            question.destination.is_none_or(|name| binding.destination == name)
+                && question.binding.is_none_or(|id| binding.id == id)
+                && is_wanted(binding)
         };
         with_content(
             message,

@@ -4,7 +4,7 @@ use super::hints;
 use super::lint::Warning;
 use super::nearness::{Distance, Trial};
 use super::piece::{Division, Piece};
-use super::wording::{clip, language_of, show, written};
+use super::wording::{clip, language_of, place, show, written};
 use crate::filter::Filter;
 use crate::languages::Language;
 use crate::languages::expression::{ExpressionError, Structure, Term};
@@ -26,11 +26,15 @@ pub struct Reason {
     pub detail: String,
     /// What was probably meant.
     pub hint: Option<String>,
+    /// The field and the kind of miss, without the values, so that it is the same for like messages.
+    #[serde(skip)]
+    pub(super) gist: String,
 }
 
 impl Reason {
     pub(super) fn new(condition: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { condition: condition.into(), detail: detail.into(), hint: None }
+        let (condition, detail) = (condition.into(), detail.into());
+        Self { gist: format!("{condition}: {detail}"), condition, detail, hint: None }
     }
 
     pub(super) fn hinting(self, hint: &str) -> Self {
@@ -107,6 +111,7 @@ impl<'f> Decider<'f> {
         warnings: &[Warning],
     ) -> Reason {
         content.meter().start_binding();
+        let negate = |text: String| if self.negated { format!("not {text}") } else { text };
         let (condition, found) = match self.part {
             Piece::Predicate(Predicate::Condition(condition)) => {
                 let is_about_it = |warning: &&Warning| {
@@ -114,74 +119,80 @@ impl<'f> Decider<'f> {
                         && warning.span.contains(&(condition.offset as usize))
                 };
                 let warned = warnings.iter().find(is_about_it).map(|warning| warning.hint.clone());
-                let found =
-                    self.found(condition, content).map(|(detail, hint)| (detail, warned.or(hint)));
-                (written(condition, self.filter), found)
+                let found = self.found(condition, content);
+                let found = found.map(|found| Reason { hint: warned.or(found.hint), ..found });
+                (negate(written(condition, self.filter)), found)
             }
             Piece::Term(term, root, text) => {
-                (clip(text), outcome(term, root, content).map(|detail| (detail, None)))
-            }
-            Piece::Joints(_) => {
-                let detail = "each list is met, but not all of a nested pattern's in one object";
-                (clip(self.filter.text(Language::Eventbridge)), Ok((detail.into(), None)))
+                let condition = negate(clip(text));
+                let reason =
+                    |detail| Reason { detail, gist: condition.clone(), ..Reason::default() };
+                let found = outcome(term, root, content).map(reason);
+                (condition, found)
             }
             whole => {
-                let detail = match whole.divide(content.meter()) {
-                    Division::All(parts) if parts.is_empty() => "tests nothing",
-                    Division::Any(parts) if parts.is_empty() => "has an empty list of alternatives",
-                    _ => "takes too much work to say which condition decided",
+                let (language, detail) = match (whole, whole.divide(content.meter())) {
+                    (Piece::Joints(_), _) => (
+                        Language::Eventbridge,
+                        "each list is met, but not all of a nested pattern's in one object",
+                    ),
+                    (_, Division::All(parts)) if parts.is_empty() => {
+                        (Language::Json, "tests nothing")
+                    }
+                    (_, Division::Any(parts)) if parts.is_empty() => {
+                        (Language::Json, "has an empty list of alternatives")
+                    }
+                    _ => (Language::Json, "takes too much work to say which condition decided"),
                 };
-                (clip(self.filter.text(Language::Json)), Ok((detail.into(), None)))
+                let condition = negate(clip(self.filter.text(language)));
+                (condition.clone(), Ok(Reason::new(condition, detail)))
             }
         };
-        let (detail, hint) = match self.verdict.map_err(ExpressionError::from).and(found) {
-            Ok(found) => found,
-            Err(ExpressionError::Stopped(Stop::Unreadable)) => (
-                unreadable.map_or(Stop::Unreadable.to_string(), |unreadable| {
+        match self.verdict.map_err(ExpressionError::from).and(found) {
+            Ok(found) => Reason { condition, ..found },
+            Err(ExpressionError::Stopped(Stop::Unreadable)) => {
+                let detail = unreadable.map_or(Stop::Unreadable.to_string(), |unreadable| {
                     format!("the body is {unreadable}")
-                }),
-                Some("a binding with x-json-faults: true keeps such messages".into()),
-            ),
-            Err(error) => (error.to_string(), None),
-        };
-        Reason {
-            condition: if self.negated { format!("not {condition}") } else { condition },
-            detail,
-            hint,
+                });
+                Reason::new(condition, detail)
+                    .hinting("a binding with x-json-faults: true keeps such messages")
+            }
+            Err(error) => Reason::new(condition, error.to_string()),
         }
     }
 
+    /// All of a reason but the condition.
     fn found(
         &self,
         condition: &Condition,
         content: &mut Content<'_>,
-    ) -> Result<(String, Option<String>), ExpressionError> {
+    ) -> Result<Reason, ExpressionError> {
         let field = content.field(&condition.path)?.0.clone();
-        let mut detail = match (&field, field.values()) {
-            (Field::Missing, _) | (_, []) => "found nothing there".into(),
-            (_, [only]) => format!("found {}", show(*only)),
-            (_, [first, rest @ ..]) => format!("found {} and {} more", show(*first), rest.len()),
+        let (mut detail, mut kind) = match (&field, field.values()) {
+            (Field::Missing, _) | (_, []) => ("found nothing there".into(), "nothing there".into()),
+            (_, [only]) => (format!("found {}", show(*only)), String::from("another value")),
+            (_, [first, rest @ ..]) => {
+                (format!("found {} and {} more", show(*first), rest.len()), "other values".into())
+            }
         };
-        if let Test::Bucket(test) = &condition.test {
-            return Ok((
-                format!(
-                    "{detail}, which is in bucket {}",
-                    test.hashing.bucket(&field, content.meter())?
-                ),
-                None,
-            ));
-        }
-        if let Some(cause) = hints::bad_time(condition, &field) {
-            return Ok((detail, Some(format!("that is {cause}"))));
-        }
-        if self.verdict != Ok(false) || self.negated || condition.negated {
-            return Ok((detail, None));
-        }
-        if let Some(wanted) = hints::other_kind(condition, &field) {
-            detail += &format!(", not {}", wanted.with_article());
-        }
-        let root = *content.root(condition.path.root)?;
-        Ok((detail, hints::for_miss(condition, &field, root, content.lookup())))
+        let hint = if let Test::Bucket(test) = &condition.test {
+            detail +=
+                &format!(", which is in bucket {}", test.hashing.bucket(&field, content.meter())?);
+            None
+        } else if let Some(cause) = hints::bad_time(condition, &field) {
+            Some(format!("that is {cause}"))
+        } else if self.verdict != Ok(false) || self.negated || condition.negated {
+            None
+        } else {
+            if let Some((found, wanted)) = hints::other_kind(condition, &field) {
+                detail += &format!(", not {}", wanted.with_article());
+                kind = format!("{}, not {}", found.with_article(), wanted.with_article());
+            }
+            let root = *content.root(condition.path.root)?;
+            hints::for_miss(condition, &field, root, content.lookup())
+        };
+        let gist = format!("{}: {kind}", place(condition).as_deref().unwrap_or("the body"));
+        Ok(Reason { detail, hint, gist, ..Reason::default() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! An explanation as text for a terminal.
 
-use super::{Explanation, Outcome};
+use super::{Explanation, Outcome, Reason};
 use std::fmt;
 
 /// `text` with its control characters escaped, so that it cannot steer a terminal.
@@ -58,5 +58,12 @@ impl fmt::Display for Explanation {
             write!(f, "; {} more not shown: narrow it with --destination", self.omitted)?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.condition, self.detail)?;
+        self.hint.as_ref().map_or(Ok(()), |hint| write!(f, "; {hint}"))
     }
 }

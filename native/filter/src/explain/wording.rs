@@ -17,10 +17,13 @@ pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
         }
         None => clip(&one_line(first)),
     };
-    match (condition.path.root, &*condition.path.keys) {
-        (Root::Body, []) => test,
-        _ => format!("{}: {test}", clip(&condition.path.to_string())),
-    }
+    place(condition).map_or(String::new(), |place| place + ": ") + &test
+}
+
+/// The field that a condition tests, unless that is the whole body.
+pub(super) fn place(condition: &Condition) -> Option<String> {
+    let path = &condition.path;
+    (path.root != Root::Body || !path.keys.is_empty()).then(|| clip(&path.to_string()))
 }
 
 pub(super) fn language_of(condition: &Condition) -> Language {

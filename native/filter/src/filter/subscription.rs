@@ -100,6 +100,12 @@ impl Subscription {
     }
 }
 
+/// Whether this argument of a binding holds JSON, which can be sent as text or as a table.
+pub fn holds_json(argument: &str) -> bool {
+    [Language::Json.argument(), Language::Eventbridge.argument(), CUSTOM, LABELS]
+        .contains(&argument)
+}
+
 /// Whether an exchange with these arguments has audiences.
 ///
 /// # Errors

@@ -15,6 +15,8 @@ pub struct Binding<T> {
     pub payload: T,
     /// If there is one, a match is only provisional: the caller has to run this too.
     pub custom: Option<Box<Custom>>,
+    /// Whether a match says something of the message: the binding is neither for all messages, nor for faults.
+    pub is_selective: bool,
     pub(crate) labels: Option<Box<Literal>>,
     pub(crate) priority: Option<i64>,
 }

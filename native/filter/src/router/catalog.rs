@@ -128,17 +128,20 @@ impl<T> Batch<'_, T> {
             destination: destination.into(),
             payload,
             custom: None,
+            is_selective: false,
             labels: None,
             priority: None,
         };
         match subscription {
             Ok(Subscription { filter, faults, custom, labels, priority }) => {
+                let is_selective = !faults && (custom.is_some() || !filter.takes_everything());
                 self.join(
                     filter,
                     faults,
                     Binding {
                         custom: custom.map(Box::new),
                         labels: labels.map(Box::new),
+                        is_selective,
                         priority,
                         ..binding
                     },
