@@ -112,6 +112,7 @@ describe('operations', BOUNDED, () => {
       { payload: '', payload_encoding: 'hex' },
       { payload: '', properties: { priority: 'x' } },
       { payload: '', routing_key: 1 },
+      { payload: '', headers: { a: 1 }, properties: { headers: { a: 2 } } },
     ];
     for (const call of bad) {
       const answer = await explain(call);
@@ -123,6 +124,7 @@ describe('operations', BOUNDED, () => {
     for (const [method, action, call] of [
       ['POST', 'explain', { payload: '{}' }],
       ['GET', 'bindings'],
+      ['GET', 'definition'],
     ]) {
       const ask = (path, login) => on.broker.api(method, `json-exchange/${path}/${action}`, call, login);
       assert.equal((await ask('shop/orders', '')).status, 401);
@@ -176,7 +178,7 @@ describe('operations', BOUNDED, () => {
     const exchange = await on.client.exchange();
     await on.client.channel.bindQueue(await on.client.queue({}, 'é\u001b[2J'), exchange, '', where('{\n\t"a": 1\n}'));
     assert.ok(
-      (await on.broker.ctl('list_json_bindings', exchange)).endsWith('\té [2J\tindexed\t0\t0\t{ "a": 1 }\t0\tparts'),
+      (await on.broker.ctl('list_json_bindings', exchange)).includes('\té [2J\tindexed\t0\t0\t{ "a": 1 }\t0\tparts'),
     );
   });
 
@@ -245,11 +247,11 @@ describe('operations', BOUNDED, () => {
     assert.match(await failure(...replace, '{"n":{"$gtt":1}}'), /did you mean \$gt\?/);
     assert.match(await failure(...replace, 'n == 1', '--argument', 'cel'), /a whole name/);
     assert.deepEqual(await routed(), [true, false]);
-    await on.broker.ctl(...replace, '{"n":2}');
+    assert.match(await on.broker.ctl(...replace, '{"n":2}'), /\nold: \{ "n": 1 \}\nnew: \{"n":2\}$/);
     assert.deepEqual(await routed(), [false, true]);
 
     await client.channel.bindQueue(queue, exchange, '', { 'x-json-jmespath': 'other' });
-    assert.match(await failure(...replace, 'n'), /several bindings/);
+    assert.match(await failure(...replace, 'n'), /several bindings.*\n {2}queue, key '': \{"n":2\}\n.*jmespath: other/);
     await on.broker.ctl(...replace, 'n', '--containing', 'other');
     const stored = (await on.broker.api('GET', `bindings/%2F/e/${exchange}/q/${queue}`)).body.map(
       (binding) => binding.arguments,
@@ -286,6 +288,7 @@ describe('operations', BOUNDED, () => {
     for (const command of [
       'list_json_bindings',
       'explain_json_route',
+      'trace_json_route',
       'replace_json_binding',
       'resync_json_exchange',
       'check_json_exchange',

@@ -79,7 +79,7 @@ export const storedUnchecked = (exchange, queue) => `
 export const owner = (exchange) => `rabbit_json_sup:owner(${resource('exchange', exchange)})`;
 
 /** The position of each field of the `#handle{}` record. */
-export const HANDLE = { router: 3, metrics: 4, owner: 5 };
+export const HANDLE = { router: 3, metrics: 4, owner: 5, isTraced: 6 };
 
 /** Erlang for one field of an exchange's handle. */
 export const handle = (exchange, field) =>

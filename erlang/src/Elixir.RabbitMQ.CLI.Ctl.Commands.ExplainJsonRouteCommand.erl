@@ -30,8 +30,8 @@ banner(_Arguments, _Options) -> nil.
 
 run([Exchange], #{vhost := VHost} = Options) ->
     try
-        Properties = maps:merge(#{<<"headers">> => object(headers, Options)}, object(properties, Options)),
-        rabbit_json_message:from_parts(body(Options), Properties, maps:get(routing_key, Options, <<>>))
+        rabbit_json_message:from_parts(body(Options), object(properties, Options), object(headers, Options),
+                                       maps:get(routing_key, Options, <<>>))
     of
         {ok, Message} ->
             Question = [rabbit_misc:r(VHost, exchange, Exchange), Message, maps:get(destination, Options, all)],

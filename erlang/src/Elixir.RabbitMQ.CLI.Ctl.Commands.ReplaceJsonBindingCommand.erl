@@ -31,11 +31,14 @@ run([Exchange, Destination, Filter], #{vhost := VHost} = Options) ->
     rabbit_json_cli:call(Options, rabbit_json_replace, replace, [Name, Destination, Filter, Choice]).
 
 output(Result, Options) ->
-    Sentences = #{replaced => <<"Replaced the filter">>, unchanged => <<"The binding already has that filter">>},
-    Show = fun({ok, Outcome, Warnings}) ->
-                   Lines = [["\nwarning: ", Warning] || Warning <- rabbit_json_text:warnings(Warnings)],
-                   {#{result => atom_to_binary(Outcome), warnings => Warnings},
-                    iolist_to_binary([maps:get(Outcome, Sentences), Lines])}
+    Show = fun({ok, #{result := Outcome, old := Old, new := New, warnings := Warnings} = Json}) ->
+                   Lines = case Outcome of
+                               replaced -> ["Replaced the filter", ["old: ", rabbit_json_text:plain(Old)],
+                                            ["new: ", rabbit_json_text:plain(New)]];
+                               unchanged -> ["The binding already has that filter"]
+                           end,
+                   {Json#{result := atom_to_binary(Outcome)},
+                    rabbit_json_text:lines(Lines ++ [["warning: ", rabbit_json_text:warnings([One])] || One <- Warnings])}
            end,
     rabbit_json_cli:output(Result, Options, Show).
 

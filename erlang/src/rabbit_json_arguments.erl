@@ -61,9 +61,8 @@ validate_binding(X, #binding{source = Name, destination = Destination} = Binding
 -spec warn(rabbit_types:binding(), [map(), ...]) -> ok.
 warn(#binding{source = Name, destination = Destination} = Binding, Warnings) ->
     Describe = fun() ->
-                       Text = lists:join(" | ", rabbit_json_text:warnings(Warnings)),
                        ["a new binding of ", rabbit_json_text:name(Destination), " may not match what is meant: ",
-                        string:slice(Text, 0, ?LOGGED_CHARACTERS)]
+                        string:slice(rabbit_json_text:warnings(Warnings), 0, ?LOGGED_CHARACTERS)]
                end,
     _ = [rabbit_json_log:warn(Handle, doubtful, Describe)
          || not rabbit_json_store:has_binding(Binding), Handle <- rabbit_json_handles:lookup(Name)],

@@ -1,7 +1,7 @@
 %% What the rabbitmqctl commands share. This runs in the CLI's VM, not in the broker's.
 -module(rabbit_json_cli).
 
--export([arguments/3, with_vhost/2, call/4, ask_cluster/4, output/3]).
+-export([arguments/3, with_vhost/2, which/1, call/4, ask_cluster/4, output/3]).
 
 -export_type([options/0, validation/0]).
 
@@ -34,12 +34,14 @@ call(#{node := Node} = Options, Module, Function, Arguments) ->
     end.
 
 %% One of the functions of `rabbit_json_admin'.
--spec ask_cluster(options(), list | resync | check, rabbit_types:vhost() | all, [binary()]) -> term().
+-spec ask_cluster(options(), resync | check, rabbit_types:vhost() | all, [binary()]) -> term().
 ask_cluster(Options, Function, VHost, Arguments) ->
     call(Options, rabbit_json_admin, Function, [VHost, which(Arguments), maps:get(timeout, Options, infinity)]).
 
 %% `Show' turns a success into JSON terms and into text; the formatter picks one.
 -spec output(term(), options(), fun((term()) -> {Json :: map() | [map()], Text :: term()})) -> term().
+output({invalid, Reason}, Options, Show) ->
+    output({error, Reason}, Options, Show);
 output({error, Reason}, #{formatter := <<"json">>}, _Show) ->
     {error, ?EXIT_UNAVAILABLE, rabbit_json:encode(#{result => error, message => Reason})};
 output({error, Reason}, _Options, _Show) ->

@@ -9,4 +9,5 @@
 -record(handle, {name :: rabbit_exchange:name(),
                  router :: rabbit_json_nif:router(),
                  metrics :: rabbit_json_metrics:t(),
-                 owner :: pid()}).
+                 owner :: pid(),
+                 is_traced = false :: boolean()}).

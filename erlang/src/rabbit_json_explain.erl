@@ -3,9 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([explain/3, draft/3]).
-
--import(rabbit_json_text, [format/2, name/1]).
+-export([explain/3, draft/4]).
 
 -type message() :: rabbit_json_message:t().
 -type bindings() :: #{rabbit_json_nif:id() => rabbit_types:binding()}.
@@ -22,36 +20,34 @@ explain(Name, Message, Destination) ->
 
 %% Says why there is nothing to explain for a destination.
 -spec noted(answer(), rabbit_types:exchange(), binary() | all) -> answer().
-noted({ok, {#{<<"bindings">> := []} = Json, _Text}}, #exchange{name = Name}, Destination) when Destination =/= all ->
-    [Queue, Exchange] = [rabbit_misc:r(Name, Kind, Destination) || Kind <- [queue, exchange]],
-    Note = case [Queue || rabbit_amqqueue:exists(Queue)] ++ [Exchange || rabbit_exchange:exists(Exchange)] of
-               [] -> format("there is no ~ts, and no exchange of that name", [name(Queue)]);
-               [Found | _] -> format("~ts has no binding to ~ts", [name(Found), name(Name)])
-           end,
-    {ok, {Json#{<<"note">> => Note}, Note}};
+noted({ok, {#{<<"bindings">> := []} = Json, _Text}} = Answer, #exchange{name = Name}, Destination) when Destination =/= all ->
+    case rabbit_json_inspect:unbound(Name, Destination) of
+        [Note] -> {ok, {Json#{<<"note">> => Note}, Note}};
+        [] -> Answer
+    end;
 noted(Answer, _X, _Destination) ->
     Answer.
 
-%% The same for one binding that does not exist yet, or why it would be refused.
--spec draft(rabbit_types:exchange(), message(), #{binary() => term()}) -> map().
-draft(#exchange{name = Name} = X, Message, Json) ->
-    Nameless = rabbit_misc:r(Name, queue, <<>>),
-    Binding = #binding{source = Name, key = <<>>, destination = Nameless, args = rabbit_json_fields:to_table(Json)},
+%% The same for one binding that does not exist yet, or why it would be refused. It does not compete with
+%% the binding that has the id `Replaced'.
+-spec draft(rabbit_types:exchange(), message(), rabbit_types:binding(), Replaced :: binary() | none) -> map().
+draft(#exchange{name = Name} = X, Message, Binding, Replaced) ->
     case rabbit_json_arguments:check_binding(X, Binding) of
         {ok, _Warnings} ->
-            Rivals = [Stored || has_priority(Binding), Stored <- rabbit_json_store:bindings(Name), has_priority(Stored)],
-            Handle = rabbit_json_mirror:private(X, [Binding | Rivals]),
-            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(X, Handle, #{}, Message, <<>>),
+            Rivals = [Stored || has_priority(Binding), Stored <- rabbit_json_store:bindings(Name), has_priority(Stored),
+                                rabbit_json_fields:id(Stored) =/= Replaced],
+            {Handle, [Id | _]} = rabbit_json_mirror:private(X, [Binding | Rivals]),
+            {ok, {#{<<"bindings">> := [Row]}, _Text}} = explain(X, Handle, #{}, Message, Id),
             ok = rabbit_json_job:close(Handle),
             Row;
         {error, _Brief, Details} ->
             #{<<"refusal">> => Details}
     end.
 
--spec explain(rabbit_types:exchange(), #handle{}, bindings(), message(), binary() | all) -> answer().
-explain(X, Handle, Bindings, Message, Destination) ->
+-spec explain(rabbit_types:exchange(), #handle{}, bindings(), message(), binary() | rabbit_json_nif:id() | all) -> answer().
+explain(X, Handle, Bindings, Message, Subject) ->
     Limit = rabbit_json_limits:work(X),
-    case rabbit_json_job:explain(Handle, Limit, Message, Destination, custom_verdicts(Handle, Limit, Message)) of
+    case rabbit_json_job:explain(Handle, Limit, Message, Subject, custom_verdicts(Handle, Limit, Message)) of
         {Json, Text} -> {ok, {with_bindings(Json, Bindings), Text}};
         closed -> {error, <<"the exchange was deleted or rebuilt meanwhile">>}
     end.
@@ -66,13 +62,13 @@ with_bindings(Json, Bindings) ->
     Describe = fun(Row) ->
                        {Id, Rest} = maps:take(<<"id">>, Row),
                        case Bindings of
-                           #{Id := Binding} -> maps:merge(Rest, rabbit_json_fields:describe(Binding));
+                           #{Id := Binding} -> maps:merge(maps:remove(<<"destination">>, Rest), rabbit_json_fields:describe(Binding));
                            #{} -> Rest
                        end
                end,
     Explanation#{<<"bindings">> := lists:map(Describe, Rows)}.
 
--spec custom_verdicts(#handle{}, rabbit_json_limits:work(), message()) -> [{rabbit_json_nif:id(), boolean() | failed}].
+-spec custom_verdicts(#handle{}, rabbit_json_limits:work(), message()) -> rabbit_json_job:verdicts().
 custom_verdicts(#handle{name = Name} = Handle, Limit, Message) ->
     Notes = case rabbit_json_job:rehearse(Handle, Limit, Message) of
                 {_Destinations, Found} -> Found;

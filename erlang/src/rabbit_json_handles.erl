@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([create_table/0, lookup/1, all/0, count/0, publish/1, withdraw/1]).
+-export([create_table/0, lookup/1, all/0, count/0, publish/1, withdraw/1, set_traced/2]).
 
 -spec create_table() -> ok.
 create_table() ->
@@ -31,4 +31,9 @@ publish(Handle) ->
 -spec withdraw(rabbit_exchange:name()) -> ok.
 withdraw(Name) ->
     true = ets:delete(?MODULE, Name),
+    ok.
+
+-spec set_traced(rabbit_exchange:name(), boolean()) -> ok.
+set_traced(Name, IsTraced) ->
+    _ = ets:update_element(?MODULE, Name, {#handle.is_traced, IsTraced}),
     ok.

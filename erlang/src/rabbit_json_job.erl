@@ -5,10 +5,10 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([check_exchange/2, check_binding/3, forget_pending/0, update/4, close/1, list/1]).
--export([route/4, rehearse/3, explain/5, diagnose/2]).
+-export([check_exchange/2, check_binding/3, forget_pending/0, update/4, close/1, list/1, warnings/2]).
+-export([route/4, rehearse/3, explain/5, find/5, diagnose/2]).
 
--export_type([mark/0, warnings/0]).
+-export_type([mark/0, warnings/0, listed/0, time/0, verdicts/0]).
 
 %% A message that is routed within this time is delivered even if its publisher has gone.
 -define(PATIENCE_MS, 1000).
@@ -22,6 +22,15 @@
 %% Each as JSON.
 -type warnings() :: [binary()].
 -type mark() :: {id(), IsSuspect :: boolean()}.
+%% Seconds since 1970, or 0 for never.
+-type time() :: non_neg_integer().
+-type listed() :: {id(), rabbit_json_nif:status(),
+                   {Matches :: non_neg_integer(), Errors :: non_neg_integer(), WorkUs :: non_neg_integer()},
+                   {CountingSince :: time(), LastMatch :: time(), LastError :: {time(), Cause :: binary()}}}.
+%% What custom filters said.
+-type verdicts() :: [{id(), boolean() | failed}].
+%% The bindings to explain: those of a destination, one, or all.
+-type subject() :: binary() | id() | all.
 -type reply() :: {ok, term()} | {error, atom()} | cancelled.
 
 -spec check_exchange(rabbit_exchange:name(), arguments()) -> {ok, Audiences :: boolean()} | refusal().
@@ -53,12 +62,14 @@ update(#handle{name = Name, router = Router}, Bind, Unbind, Marks) ->
 close(#handle{name = Name, router = Router}) ->
     run(Name, {close, Router}).
 
--spec list(#handle{}) ->
-          [{id(), rabbit_json_nif:status(), {Matches :: N, Errors :: N, WorkUs :: N},
-            {Refusal :: binary() | nil, warnings()}}]
-              when N :: non_neg_integer().
+-spec list(#handle{}) -> [listed()].
 list(#handle{name = Name, router = Router}) ->
     run(Name, {list, Router}, []).
+
+%% Those of each binding.
+-spec warnings(rabbit_exchange:name(), [arguments()]) -> [warnings()].
+warnings(Name, Bindings) ->
+    run(Name, {warnings, Bindings}).
 
 %% `{abandoned, Reason}': the caller's client is gone, and the caller should exit with that reason.
 %% `reroute' is for a message that the bindings have counted already.
@@ -76,11 +87,15 @@ route(Request, #handle{name = #resource{virtual_host = VHost} = Name, router = R
 rehearse(#handle{name = #resource{virtual_host = VHost} = Name, router = Router}, WorkLimit, Message) ->
     run(Name, {rehearse, Router, VHost, WorkLimit, Message}, closed).
 
--spec explain(#handle{}, work_limit(), message(), Destination :: binary() | all,
-              Custom :: [{id(), boolean() | failed}]) ->
-          {Json :: binary(), Text :: binary()} | closed.
-explain(#handle{name = Name, router = Router}, WorkLimit, Message, Destination, Custom) ->
-    run(Name, {explain, Router, WorkLimit, Message, Destination, Custom}, closed).
+-spec explain(#handle{}, work_limit(), message(), subject(), verdicts()) -> {Json :: binary(), Text :: binary()} | closed.
+explain(#handle{name = Name, router = Router}, WorkLimit, Message, Subject, Verdicts) ->
+    run(Name, {explain, Router, WorkLimit, Message, Subject, Verdicts}, closed).
+
+%% An explanation in brief. Like messages have the same summary.
+-spec find(#handle{}, work_limit(), message(), subject(), verdicts()) ->
+          {Summary :: binary(), Example :: binary() | nil} | closed.
+find(#handle{name = Name, router = Router}, WorkLimit, Message, Subject, Verdicts) ->
+    run(Name, {find, Router, WorkLimit, Message, Subject, Verdicts}, closed).
 
 %% Why the body is unreadable.
 -spec diagnose(#handle{}, message()) -> binary().

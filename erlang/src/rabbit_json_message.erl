@@ -4,7 +4,7 @@
 -include("rabbit_json_exchange.hrl").
 -include_lib("rabbit_common/include/rabbit_framing.hrl").
 
--export([from_broker/1, from_parts/3, to_map/1, has_header/2, identify/1]).
+-export([from_broker/1, from_parts/4, to_map/1, is_empty/1, has_header/2, identify/1]).
 
 -export_type([t/0]).
 
@@ -56,7 +56,24 @@ described(<<0, 16#80, Code:64, Value/binary>>) -> {Code, Value};
 described(<<0, 16#a3, Size, Name:Size/binary, Value/binary>>) -> {Name, Value};
 described(Value) -> {none, Value}.
 
-%% A message as an operator describes it, with properties and headers as decoded JSON.
+%% A message as an operator describes it, with properties and headers as decoded JSON. Headers may stand among
+%% the properties too, as the management API has them.
+-spec from_parts(binary(), Properties :: map(), Headers :: map(), binary()) -> {ok, t()} | {error, binary()}.
+from_parts(Body, Properties, Headers, Key) ->
+    case maps:get(<<"headers">>, Properties, []) of
+        %% The management API writes an empty object as `[]'.
+        [] ->
+            from_parts(Body, Properties#{<<"headers">> => #{}}, Headers, Key);
+        #{} = Inner ->
+            case [Name || {Name, Value} <- maps:to_list(Headers), maps:get(Name, Inner, Value) =/= Value] of
+                %% The broker takes BCC off a message before it routes it.
+                [] -> from_parts(Body, Properties#{<<"headers">> := maps:remove(<<"BCC">>, maps:merge(Inner, Headers))}, Key);
+                [Name | _] -> {error, <<"the header ", Name/binary, " has another value among the properties">>}
+            end;
+        _ ->
+            {error, <<"the headers among the properties must be an object">>}
+    end.
+
 -spec from_parts(binary(), #{binary() => term()}, binary()) -> {ok, t()} | {error, binary()}.
 from_parts(Body, Given, Key) ->
     Names = [atom_to_binary(Field) || Field <- record_info(fields, 'P_basic')],
@@ -86,6 +103,10 @@ to_map({Body, Properties, Key}) ->
       routing_key => Key,
       headers => maps:get(headers, Set, []),
       properties => maps:remove(headers, Set)}.
+
+-spec is_empty(t()) -> boolean().
+is_empty({Body, _Properties, _Key}) ->
+    iolist_size(Body) =:= 0.
 
 -spec has_header(binary(), t()) -> boolean().
 has_header(Name, {_Body, #'P_basic'{headers = Headers}, _Key}) ->

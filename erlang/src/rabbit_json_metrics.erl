@@ -2,7 +2,7 @@
 %% too, as adding them up would make them fall when an exchange is deleted.
 -module(rabbit_json_metrics).
 
--export([new/0, add/3, get/2, may_log/2, checksum/1, set_checksum/2]).
+-export([new/0, add/3, get/2, may_log/2, checksum/1, set_checksum/2, count_unreadable/1, unreadable_at/1]).
 -export([start/0, add_to_node/2, of_node/1]).
 
 -export_type([t/0, counter/0, topic/0]).
@@ -10,14 +10,15 @@
 -define(LOG_INTERVAL_MS, 10_000).
 %% The binds of one deploy come all at once, and each warning is about another.
 -define(DOUBTFUL_AT_ONCE, 100).
--define(SLOTS, 18).
+-define(SLOTS, 22).
 
 -opaque t() :: atomics:atomics_ref().
--type counter() :: routed | unmatched | unreadable | filter_errors | bad_audiences | crashes | dirty_calls | resyncs.
+-type counter() :: routed | selected | unmatched | unreadable | empty | filter_errors | filter_failures | bad_audiences
+                 | crashes | dirty_calls | resyncs.
 -type node_counter() :: counter() | unawaited_changes.
 -type topic() :: unreadable | limit | bad_audience | custom | crash | costly | bad_time | doubtful.
 
--spec slot(node_counter() | checksum | {logged, topic()}) -> 1..?SLOTS.
+-spec slot(node_counter() | checksum | unreadable_at | {logged, topic()}) -> 1..?SLOTS.
 slot(routed) -> 1;
 slot(unmatched) -> 2;
 slot(unreadable) -> 3;
@@ -35,7 +36,11 @@ slot({logged, costly}) -> 14;
 slot({logged, bad_time}) -> 15;
 slot({logged, doubtful}) -> 16;
 slot(unawaited_changes) -> 17;
-slot(checksum) -> 18.
+slot(checksum) -> 18;
+slot(selected) -> 19;
+slot(empty) -> 20;
+slot(filter_failures) -> 21;
+slot(unreadable_at) -> 22.
 
 -spec new() -> t().
 new() -> atomics:new(?SLOTS, []).
@@ -47,6 +52,14 @@ add(Metrics, Counter, Amount) ->
 
 -spec get(t(), counter()) -> integer().
 get(Metrics, Counter) -> atomics:get(Metrics, slot(Counter)).
+
+-spec count_unreadable(t()) -> ok.
+count_unreadable(Metrics) ->
+    ok = atomics:put(Metrics, slot(unreadable_at), os:system_time(second)),
+    add(Metrics, unreadable, 1).
+
+-spec unreadable_at(t()) -> integer().
+unreadable_at(Metrics) -> atomics:get(Metrics, slot(unreadable_at)).
 
 %% The sums stay when the plugin stops, since publishers may still be at work.
 -spec start() -> ok.

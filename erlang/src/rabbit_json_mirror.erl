@@ -33,11 +33,11 @@ build(#exchange{name = Name, arguments = Arguments} = X) ->
     Mirror.
 
 %% A router of these bindings for the caller alone, which nothing keeps current.
--spec private(rabbit_types:exchange(), [binding()]) -> #handle{}.
+-spec private(rabbit_types:exchange(), [binding()]) -> {#handle{}, [rabbit_json_nif:id()]}.
 private(X, Bindings) ->
-    Handle = empty(X),
-    _ = update(Handle, with_ids(Bindings), [], []),
-    Handle.
+    {Handle, Binds} = {empty(X), with_ids(Bindings)},
+    _ = update(Handle, Binds, [], []),
+    {Handle, [Id || {_, Id} <- Binds]}.
 
 -spec empty(rabbit_types:exchange()) -> #handle{}.
 empty(#exchange{name = Name, arguments = Arguments}) ->

@@ -18,19 +18,21 @@
 -type custom() :: {Name :: binary(), ArgumentsAsJson :: binary()}.
 %% What Erlang has to know of a binding.
 -type role() :: {invalid, binary()} | {custom, Name :: binary()} | catch_all.
-%% How a binding is routed, and how much of a body it reads.
--type status() :: {indexed | scanned | invalid, none | parts | whole}.
+%% How a binding is routed, how much of a body it reads, and why it is invalid.
+-type status() :: {indexed | scanned | invalid, none | parts | whole, Refusal :: binary() | nil}.
 %% A binding whose verdict is Erlang's to reach, and to `tally'.
 -type provisional() :: {id(), destination(), custom() | none, reference()}.
 %% `standby' is a binding for faults that matches if a `custom' one fails.
 %% `suspects', which comes first, are the marked bindings that had a part in the routing.
+%% `unselected' says that the destinations are only those of bindings for all messages, or for faults.
 -type note() :: {suspects, [id()]}
               | {custom | standby, provisional()}
-              | {errors, pos_integer()}
+              | {errors, All :: pos_integer(), Unknown :: non_neg_integer()}
               | {limit, destination(), Cause :: binary()}
               | {costly, destination(), Milliseconds :: pos_integer()}
               | {bad_audience | bad_time, Cause :: binary()}
-              | unreadable.
+              | unreadable
+              | unselected.
 -type routed() :: {[destination()], [note()]}.
 
 %% Loads a private copy of the library, made in `Dir'. Whenever any plugin is enabled or disabled

@@ -40,4 +40,5 @@ router(stopping, #exchange{name = Name} = X) ->
 
 -spec build(exchange()) -> #handle{}.
 build(#exchange{name = Name} = X) ->
-    rabbit_json_mirror:private(X, rabbit_json_store:bindings(Name)).
+    {Handle, _Ids} = rabbit_json_mirror:private(X, rabbit_json_store:bindings(Name)),
+    Handle.

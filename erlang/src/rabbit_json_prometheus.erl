@@ -9,9 +9,12 @@
 
 -define(COUNTERS,
         [{routed, "routed_messages_total", "Messages that matched at least one binding"},
+         {selected, "selected_messages_total", "Messages that matched a binding with a condition"},
          {unmatched, "unmatched_messages_total", "Messages that matched no binding"},
          {unreadable, "unreadable_messages_total", "Messages whose body was needed and could not be read"},
+         {empty, "empty_messages_total", "Messages whose body was needed and was empty"},
          {filter_errors, "filter_errors_total", "Evaluations of a binding that met an error or a limit"},
+         {filter_failures, "filter_failures_total", "Those that met a limit, or whose custom filter failed"},
          {bad_audiences, "invalid_audiences_total", "Messages whose audience did not compile"},
          {crashes, "routing_crashes_total", "Messages on which routing crashed"},
          {dirty_calls, "dirty_calls_total", "Messages that were too much work for a scheduler, and were left to a job"},

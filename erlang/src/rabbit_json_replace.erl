@@ -5,11 +5,13 @@
 
 -export([replace/4]).
 
+-define(MOST_CANDIDATES, 20).
+
 -import(rabbit_json_text, [format/2, name/1, plain/1]).
 
 %% `routing_key', `destination_type' and `containing' choose among a destination's bindings.
 -type options() :: #{argument | routing_key | destination_type | containing => binary()}.
--type outcome() :: {ok, replaced | unchanged, Warnings :: [map()]} | {error, binary()}.
+-type outcome() :: {ok, #{result := replaced | unchanged, old | new := binary(), warnings := [map()]}} | {error, binary()}.
 
 -spec replace(rabbit_exchange:name(), Destination :: binary(), Filter :: binary(), options()) -> outcome().
 replace(Name, Destination, Filter, Options) ->
@@ -19,7 +21,7 @@ replace(Name, Destination, Filter, Options) ->
             case [Binding || Binding <- rabbit_json_store:bindings(Name), is_chosen(Binding, Destination, Options)] of
                 [Old] -> rebind(X, Old, Filter, Options);
                 [] -> {error, format("no such binding: ~ts has none of '~ts'~s", [name(Name), plain(Destination), Fitting])};
-                _ -> {error, <<"several bindings fit; add --containing, --routing-key or --destination-type">>}
+                Several -> {error, candidates(Several)}
             end;
         {error, _} = Error ->
             Error
@@ -31,8 +33,15 @@ is_chosen(#binding{destination = #resource{kind = Kind, name = Name}, key = Key,
     Name =:= Destination
         andalso maps:get(routing_key, Options, Key) =:= Key
         andalso maps:get(destination_type, Options, atom_to_binary(Kind)) =:= atom_to_binary(Kind)
-        andalso string:find(rabbit_json_fields:to_text(rabbit_json_fields:to_json(Arguments)),
-                            maps:get(containing, Options, <<>>)) =/= nomatch.
+        andalso string:find(rabbit_json_fields:to_text(Arguments), maps:get(containing, Options, <<>>)) =/= nomatch.
+
+-spec candidates([rabbit_types:binding()]) -> binary().
+candidates(Bindings) ->
+    Lines = [format("  ~s, key '~ts': ~ts", [Kind, plain(rabbit_misc:utf8_safe(Key)), plain(rabbit_json_fields:to_text(Arguments))])
+             || #binding{destination = #resource{kind = Kind}, key = Key, args = Arguments}
+                    <- lists:sublist(lists:sort(Bindings), ?MOST_CANDIDATES)],
+    rabbit_json_text:lines([<<"several bindings fit; add --containing, --routing-key or --destination-type">> | Lines]
+                           ++ [format("  and ~b more", [More]) || More <- [length(Bindings) - ?MOST_CANDIDATES], More > 0]).
 
 -spec rebind(rabbit_types:exchange(), rabbit_types:binding(), binary(), options()) -> outcome().
 rebind(X, #binding{args = Arguments} = Old, Filter, Options) ->
@@ -50,29 +59,12 @@ rebind(X, #binding{args = Arguments} = Old, Filter, Options) ->
 swap(X, #binding{args = Arguments} = Old, Argument, Filter) ->
     New = Old#binding{args = lists:keystore(Argument, 1, Arguments, {Argument, longstr, Filter})},
     case rabbit_json_arguments:check_binding(X, New) of
-        %% Binding what is there and unbinding it would leave nothing.
-        {ok, Warnings} when New =:= Old ->
-            {ok, unchanged, Warnings};
         {ok, Warnings} ->
-            case rabbit_binding:add(New, ?INTERNAL_USER) of
-                ok -> unbind(Old, Warnings);
-                Failure -> {error, format("nothing was changed, as ~ts", [cause(Failure)])}
+            case rabbit_json_changes:make([New], [Old], ?INTERNAL_USER) of
+                ok -> {ok, #{result => if New =:= Old -> unchanged; true -> replaced end, warnings => Warnings,
+                             old => rabbit_json_fields:to_text(Arguments), new => rabbit_json_fields:to_text(New#binding.args)}};
+                {error, _} = Error -> Error
             end;
         {error, Brief, _Details} ->
             {error, Brief}
     end.
-
--spec unbind(rabbit_types:binding(), [map()]) -> outcome().
-unbind(#binding{destination = Destination} = Old, Warnings) ->
-    case rabbit_binding:remove(Old, ?INTERNAL_USER) of
-        ok -> {ok, replaced, Warnings};
-        Failure -> {error, format("~ts is now bound with both filters, as ~ts", [name(Destination), cause(Failure)])}
-    end.
-
-%% Later brokers have errors that 3.12's types lack.
--dialyzer({no_match, cause/1}).
--spec cause(term()) -> unicode:chardata().
-cause({error, {binding_invalid, _Format, [Brief]}}) -> Brief;
-cause({error, {resources_missing, _}}) -> "the exchange or the destination is gone, or its node is down";
-cause({error, timeout}) -> "the broker's metadata store did not answer in time";
-cause(Other) -> format("the broker answered ~0tp", [Other]).

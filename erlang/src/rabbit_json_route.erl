@@ -68,19 +68,22 @@ after_owner(Ask, Pass, #exchange{name = Name} = X, Container) ->
 
 -spec match(#handle{}, pass(), rabbit_json_limits:work(), rabbit_json_message:t()) ->
           [destination()] | closed | {gone, [rabbit_types:binding()]} | {abandoned, term()}.
-match(#handle{name = Name} = Handle, Pass, Limit, Message) ->
+match(#handle{name = Name, metrics = Metrics, is_traced = IsTraced} = Handle, Pass, Limit, Message) ->
     case ask_router(Handle, Pass, Limit, Message) of
         {abandoned, _} = Abandoned ->
             Abandoned;
-        {Destinations, []} ->
+        {[], []} when not IsTraced ->
+            [];
+        {Destinations, []} when not IsTraced ->
+            ok = rabbit_json_metrics:add(Metrics, selected, 1),
             Destinations;
-        {Destinations, [{suspects, Ids} | Notes]} ->
+        {_, [{suspects, Ids} | _]} = Routed ->
             case rabbit_json_suspects:check(Name, Ids) of
-                ok -> rabbit_json_notes:act_on(Notes, Handle, Message) ++ Destinations;
+                ok -> rabbit_json_notes:act_on(Routed, Handle, Message);
                 Gone -> Gone
             end;
-        {Destinations, Notes} ->
-            rabbit_json_notes:act_on(Notes, Handle, Message) ++ Destinations;
+        {_, _} = Routed ->
+            rabbit_json_notes:act_on(Routed, Handle, Message);
         closed ->
             closed
     end.

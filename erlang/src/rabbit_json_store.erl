@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([exchanges/0, exchange/1, next_serial/1, has_binding/1, bindings/1]).
+-export([exchanges/0, exchange/1, exists/1, next_serial/1, has_binding/1, bindings/1]).
 -export([is_khepri/0, position/0, version/0, fingerprint/0]).
 
 -define(ROUTES_BY_SOURCE, rabbit_khepri_route_by_source).
@@ -20,6 +20,10 @@ exchange(Name) ->
         {ok, #exchange{type = ?TYPE} = X} -> {ok, X};
         _ -> not_found
     end.
+
+-spec exists(rabbit_types:binding_destination()) -> boolean().
+exists(#resource{kind = queue} = Name) -> rabbit_amqqueue:exists(Name);
+exists(#resource{kind = exchange} = Name) -> rabbit_exchange:exists(Name).
 
 -spec next_serial(rabbit_exchange:name()) -> pos_integer().
 next_serial(Name) ->

@@ -1,7 +1,7 @@
 %% Users' text, made fit for a log, a terminal or an AMQP error.
 -module(rabbit_json_text).
 
--export([name/1, plain/1, ascii/2, format/2, warnings/1]).
+-export([name/1, plain/1, ascii/2, format/2, lines/1, warnings/1]).
 
 -spec name(rabbit_types:binding_destination()) -> binary().
 name(Resource) ->
@@ -12,10 +12,14 @@ name(Resource) ->
 plain(Utf8) ->
     re:replace(Utf8, "\\p{Cc}\\s*", " ", [global, unicode, {return, binary}]).
 
-%% The sentences of warnings about a filter, each on one line.
--spec warnings([map()]) -> [binary()].
+-spec lines([iodata()]) -> binary().
+lines(Lines) ->
+    iolist_to_binary(lists:join($\n, Lines)).
+
+%% The sentences of warnings about a filter, on one line.
+-spec warnings([map()]) -> binary().
 warnings(Warnings) ->
-    [plain(Text) || #{<<"message">> := Text} <- Warnings].
+    iolist_to_binary(lists:join(" | ", [plain(Text) || #{<<"message">> := Text} <- Warnings])).
 
 %% At most `Limit' bytes of printable ASCII.
 -spec ascii(iodata(), pos_integer()) -> binary().

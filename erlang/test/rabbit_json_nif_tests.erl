@@ -59,7 +59,7 @@ a_deep_header_spoils_only_its_own_tests_test() ->
                           #'P_basic'{headers = [{<<"deep">>, Type, Value}]})
             end,
     ?assertEqual({[?QUEUE], []}, Route(<<"deep">>, 128)),
-    ?assertMatch({[], [{errors, 1}, {limit, ?QUEUE, _}]}, Route(<<"deep">>, 129)),
+    ?assertMatch({[], [{errors, 1, 1}, {limit, ?QUEUE, _}]}, Route(<<"deep">>, 129)),
     ?assertEqual({[?QUEUE], []}, Route(<<"other">>, 25_000)).
 
 large_work_is_left_to_a_job_test() ->
@@ -67,7 +67,7 @@ large_work_is_left_to_a_job_test() ->
     Message = {[<<"{\"a\":1}">>, binary:copy(<<" ">>, 2_000_000)], #'P_basic'{}, <<>>},
     ?assertEqual(long, route(Router, Message)),
     ?assertEqual({[?QUEUE], []}, rabbit_json_job:route(route, Router, undefined, Message)),
-    ?assertMatch([{1, {indexed, parts}, {1, 0, _}, {nil, []}}], rabbit_json_job:list(Router)).
+    ?assertMatch([{1, {indexed, parts, nil}, {1, 0, _}, {_, _, {0, <<>>}}}], rabbit_json_job:list(Router)).
 
 a_closed_router_never_looks_empty_test() ->
     Router = router(where(<<"[]">>)),
@@ -77,7 +77,7 @@ a_closed_router_never_looks_empty_test() ->
 a_name_that_is_not_utf8_comes_back_exactly_test() ->
     Router = router(where(<<"{\"a\":1}">>)),
     [] = rabbit_json_job:update(Router, [{2, exchange, <<"K", 246, "ln">>, where(<<"[]">>)}], [1], []),
-    ?assertEqual({[{resource, <<"/">>, exchange, <<"K", 246, "ln">>}], []},
+    ?assertEqual({[{resource, <<"/">>, exchange, <<"K", 246, "ln">>}], [unselected]},
                  route(Router, {[], #'P_basic'{}, <<>>})).
 
 odd_arguments_test() ->

@@ -3,7 +3,7 @@
 use crate::amqp::with_arguments;
 use crate::job::{Answer, Job, WORKERS};
 use crate::{Payload, RouterResource, atoms, pending};
-use json_filter::{Filter, Host, Refusal, Router, Subscription, has_audiences};
+use json_filter::{Filter, Host, Pause, Refusal, Router, Subscription, has_audiences};
 use rustler::{Atom, Binary, Encoder, Env, ResourceArc, Term};
 use std::sync::atomic::{
     AtomicU64,
@@ -19,7 +19,7 @@ fn refused<'a>(env: Env<'a>, refusal: &Refusal) -> Term<'a> {
 }
 
 /// Each as JSON.
-pub fn warnings(filter: &Filter) -> Vec<String> {
+fn warnings_of(filter: &Filter) -> Vec<String> {
     filter.warnings().iter().map(|warning| serde_json::json!(warning).to_string()).collect()
 }
 
@@ -46,10 +46,20 @@ pub fn check_binding<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
         Ok(Subscription { custom, filter, .. }) => {
             let custom = custom
                 .map_or(atoms::none().encode(env), |custom| (custom.name, custom.args).encode(env));
-            (atoms::ok(), custom, warnings(&filter)).encode(env)
+            (atoms::ok(), custom, warnings_of(&filter)).encode(env)
         }
         Err(refusal) => refused(env, &refusal),
     })
+}
+
+/// A filter that a router has is not compiled again.
+pub fn warnings<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
+    let (_, bindings): (Atom, Vec<Term>) = request.decode()?;
+    let of_each = bindings.into_iter().map(|arguments| {
+        job.give_way()?;
+        Ok(compile(arguments, true).map_or(Vec::new(), |accepted| warnings_of(&accepted.filter)))
+    });
+    Ok(of_each.collect::<Result<Vec<_>, Pause>>()?.encode(request.get_env()))
 }
 
 #[rustler::nif]

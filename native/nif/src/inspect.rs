@@ -4,13 +4,12 @@ use crate::amqp::AmqpMessage;
 use crate::job::{Answer, Job, WORKERS};
 use crate::{RouterResource, atoms, pending};
 use json_filter::{
-    Budget, Filter, Host, Language, Pause, Question, Reads, Status, filters_compiled,
+    Budget, Finding, Host, Language, Pause, Question, Reads, Status, filters_compiled,
 };
 use rustler::{Atom, Encoder, Term};
-use std::sync::atomic::Ordering::Relaxed;
 
-/// A listing gives way after looking for mistakes in so much text.
-const LINTED_BYTES: usize = 20_000;
+/// A listing gives way after so many bindings.
+const LISTED_AT_ONCE: usize = 1000;
 
 #[rustler::nif]
 fn languages() -> Vec<&'static str> {
@@ -26,13 +25,8 @@ fn census(resource: &RouterResource) -> (usize, usize, usize, usize) {
 pub fn list<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     let (_, resource): (Atom, &RouterResource) = request.decode()?;
     let (listed, _) = resource.router.list();
-    let mut linted = 0;
-    let rows = listed.iter().map(|one| {
-        let warnings = one.filter().map(crate::bind::warnings).unwrap_or_default();
-        linted += one.filter().map_or(0, Filter::text_bytes);
-        // A warning has had its mended text compiled.
-        if linted > LINTED_BYTES || !warnings.is_empty() {
-            linted = 0;
+    let rows = listed.iter().enumerate().map(|(position, one)| {
+        if (position + 1) % LISTED_AT_ONCE == 0 {
             job.give_way()?;
         }
         let status = match one.status() {
@@ -45,21 +39,23 @@ pub fn list<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
             Reads::Parts => atoms::parts(),
             Reads::Whole => atoms::whole(),
         };
-        let payload = &one.binding.payload;
+        let history = &one.binding.payload.history;
+        let (matches, errors) = history.counts();
         let refusal = one.refusal().map(|refusal| refusal.brief(crate::bind::REFUSAL_BYTES));
         Ok((
             one.binding.id,
-            (status, reads),
-            (payload.matches.load(Relaxed), payload.errors.load(Relaxed), one.work() / 1000),
-            (refusal, warnings),
+            (status, reads, refusal),
+            (matches, errors, one.work() / 1000),
+            history.times(),
         ))
     });
     Ok(rows.collect::<Result<Vec<_>, Pause>>()?.encode(request.get_env()))
 }
 
+/// Answers `explain` and `find`.
 pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
     type Verdicts<'a> = Vec<(u64, Term<'a>)>;
-    let (_, resource, policy, message, destination, custom): (
+    let (tag, resource, policy, message, subject, custom): (
         Atom,
         &RouterResource,
         Term,
@@ -68,15 +64,20 @@ pub fn explain<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
         Verdicts,
     ) = request.decode()?;
     let question = Question {
-        destination: destination.decode().ok(),
+        destination: subject.decode().ok(),
+        binding: subject.decode().ok(),
         custom: custom.into_iter().map(|(id, verdict)| (id, verdict.decode().ok())).collect(),
         max_body_size: resource.max_body_size,
         ..Question::default()
     };
-    let explanation =
-        resource.router.explain_within(&message, &question, job.budget(resource.limits(policy)))?;
-    Ok((serde_json::json!(explanation).to_string(), explanation.to_string())
-        .encode(request.get_env()))
+    let (env, budget) = (request.get_env(), job.budget(resource.limits(policy)));
+    Ok(if tag == atoms::find() {
+        let Finding { summary, example } = resource.router.find(&message, &question, budget)?;
+        (summary, example).encode(env)
+    } else {
+        let explanation = resource.router.explain_within(&message, &question, budget)?;
+        (serde_json::json!(explanation).to_string(), explanation.to_string()).encode(env)
+    })
 }
 
 pub fn diagnose<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {

@@ -83,6 +83,8 @@ fn handler(tag: Atom) -> Option<(Kind, Handler)> {
         (atoms::diagnose(), Kind::Route, inspect::diagnose),
         (atoms::rehearse(), Kind::Explain, route::route_at_length),
         (atoms::explain(), Kind::Explain, inspect::explain),
+        (atoms::find(), Kind::Explain, inspect::explain),
+        (atoms::warnings(), Kind::Explain, bind::warnings),
         (atoms::check_exchange(), Kind::Check, bind::check_exchange),
         (atoms::check_binding(), Kind::Check, bind::check_binding),
         (atoms::update(), Kind::Update, bind::update),

@@ -3,39 +3,39 @@
 
 mod amqp;
 mod bind;
+mod history;
 mod inspect;
 mod job;
 mod pending;
 mod route;
 
+use history::History;
 use json_filter::limits::BINDING_WORK;
 use json_filter::{Binding, Budget, Router};
 use rustler::{Resource, Term, resource_impl};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicBool;
 
 mod atoms {
     rustler::atoms! {
         array, bad_audience, bad_time, badarg, cancelled, catch_all, check_binding, check_exchange, close, closed,
-        costly, custom, decimal, diagnose, error, errors, exchange, explain, forget, full, indexed, invalid,
+        costly, custom, decimal, diagnose, error, errors, exchange, explain, find, forget, full, indexed, invalid,
         limit, list, long, nif_panicked, none, ok, parts, queue, rehearse, reroute, resource, route, scanned, standby, suspects,
-        table, unreadable, update, whole,
+        table, unreadable, unselected, update, warnings, whole,
     }
 }
 
 const UNITS_PER_MS: u64 = 1_000_000;
 
 /// What the broker needs of a binding besides the name of its destination.
-#[derive(Default)]
 struct Payload {
     is_exchange: bool,
     /// Whether Erlang has to make sure that it is still stored.
     is_suspect: AtomicBool,
     /// The name, if it is not UTF-8 and the engine's copy is therefore not exact.
     raw_name: Option<Box<[u8]>>,
-    matches: AtomicU64,
-    errors: AtomicU64,
+    history: History,
 }
 
 impl Payload {
@@ -43,7 +43,8 @@ impl Payload {
         Self {
             is_exchange,
             raw_name: str::from_utf8(name).is_err().then(|| name.into()),
-            ..Self::default()
+            is_suspect: false.into(),
+            history: History::new(),
         }
     }
 }

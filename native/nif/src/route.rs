@@ -2,14 +2,16 @@
 
 use crate::amqp::AmqpMessage;
 use crate::bind::REFUSAL_BYTES;
+use crate::history::{Cause, now};
 use crate::job::{Answer, Job};
 use crate::{BindingResource, Payload, RouterResource, UNITS_PER_MS, atoms};
 use json_filter::{Binding, Budget, Pause, Routing, Trouble};
 use rustler::types::tuple::make_tuple;
 use rustler::{Atom, Encoder, Env, NewBinary, ResourceArc, Term};
 use smallvec::SmallVec;
+use std::cell::LazyCell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Acquire;
 
 /// The work that a scheduler does before the message is left to a worker. Units are priced for the
 /// worst input, so this stays under the millisecond that a NIF may take.
@@ -44,8 +46,12 @@ pub fn route_at_length<'a>(request: Term<'a>, job: &Job<'_>) -> Answer<'a> {
 
 #[rustler::nif]
 fn tally(binding: &BindingResource, failed: bool) -> Atom {
-    let payload = &binding.0.payload;
-    if failed { &payload.errors } else { &payload.matches }.fetch_add(1, Relaxed);
+    let history = &binding.0.payload.history;
+    if failed {
+        history.count_error(now(), Cause::Custom)
+    } else {
+        history.count_match(now())
+    }
     atoms::ok()
 }
 
@@ -74,13 +80,20 @@ impl<'a> Call<'a> {
     fn encode(&self, routing: &Routing<'_, Payload>) -> Term<'a> {
         let env = self.env;
         let (mut destinations, mut notes) = (Term::list_new_empty(env), Vec::new());
+        let (time, mut is_selected) = (LazyCell::new(now), false);
         for binding in &routing.matched {
             if binding.custom.is_some() {
                 notes.push((atoms::custom(), self.provisional(binding)).encode(env));
             } else {
-                binding.payload.matches.fetch_add(self.count.into(), Relaxed);
+                if self.count {
+                    binding.payload.history.count_match(*time);
+                }
+                is_selected |= binding.is_selective;
                 destinations = destinations.list_prepend(self.destination(binding));
             }
+        }
+        if !is_selected && !routing.matched.is_empty() {
+            notes.push(atoms::unselected().encode(env));
         }
         notes.extend(
             routing
@@ -88,11 +101,12 @@ impl<'a> Call<'a> {
                 .iter()
                 .map(|binding| (atoms::standby(), self.provisional(binding)).encode(env)),
         );
-        for (binding, _) in &routing.troubled {
-            binding.payload.errors.fetch_add(self.count.into(), Relaxed);
+        for (binding, trouble) in routing.troubled.iter().filter(|_| self.count) {
+            binding.payload.history.count_error(*time, (*trouble).into());
         }
         if !routing.troubled.is_empty() {
-            notes.push((atoms::errors(), routing.troubled.len()).encode(env));
+            let unknown = routing.troubled.iter().filter(|(_, trouble)| *trouble != Trouble::Error);
+            notes.push((atoms::errors(), routing.troubled.len(), unknown.count()).encode(env));
         }
         notes.extend(routing.troubled.iter().find_map(|(binding, trouble)| match trouble {
             Trouble::Limit(stop) => {

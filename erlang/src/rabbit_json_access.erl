@@ -1,0 +1,35 @@
+%% What a user of the HTTP API may do, by the rules that a channel has for a bind.
+-module(rabbit_json_access).
+
+-include("rabbit_json_exchange.hrl").
+
+-export([refusals/3, to_trace/2, is_exclusive/1]).
+
+-type user() :: rabbit_types:user().
+
+%% A sentence if the user lacks the permission, and else none.
+-spec refusals(user(), configure | write | read, rabbit_types:binding_destination()) -> [binary()].
+refusals(User, Permission, Resource) ->
+    try rabbit_access_control:check_resource_access(User, Resource, Permission, #{}) of
+        ok -> []
+    catch exit:#amqp_error{} ->
+            [rabbit_json_text:format("access refused: user '~ts' has no ~s permission on ~ts",
+                                     [rabbit_json_text:plain(User#user.username), Permission, rabbit_json_text:name(Resource)])]
+    end.
+
+%% A trace shows content. Whoever may bind could read that anyway, unless audiences keep it from them.
+-spec to_trace(user(), rabbit_types:exchange()) -> [binary()].
+to_trace(#user{tags = Tags} = User, #exchange{name = Name, arguments = Arguments}) ->
+    refusals(User, read, Name)
+        ++ [<<"access refused: the exchange has audiences, so only an administrator may trace it">>
+            || not lists:member(administrator, Tags), rabbit_json_job:check_exchange(Name, Arguments) =/= {ok, false}].
+
+%% Only its own connection may change the bindings of such a queue.
+-spec is_exclusive(rabbit_types:binding_destination()) -> boolean().
+is_exclusive(#resource{kind = queue} = Name) ->
+    case rabbit_amqqueue:lookup(Name) of
+        {ok, Queue} -> is_pid(amqqueue:get_exclusive_owner(Queue));
+        {error, _} -> false
+    end;
+is_exclusive(_Exchange) ->
+    false.
