@@ -55,7 +55,7 @@ test-broker: dist cli example-plugin node_modules ## Run the broker tests, optio
 test-series: dist cli example-plugin node_modules
 	for series in $(OLDER); do SERIES=$$series $(NODE_TEST) test/*.test.js || exit; done
 
-test-slow: dist example-plugin node_modules
+test-slow: dist cli example-plugin node_modules
 	for series in $(CLUSTERS); do SERIES=$$series $(NODE_TEST) --test-concurrency=1 test/slow/*.test.js || exit; done
 	node test/soak/soak.js 1
 
@@ -79,7 +79,7 @@ lint: lint-erlang node_modules ## Run the linters and the type checkers
 	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path native/fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	node_modules/.bin/eslint --max-warnings 0 .
-	node_modules/.bin/prettier --check --log-level warn '**/*.js'
+	node_modules/.bin/prettier --check --log-level warn '**/*.js' 'erlang/**/*.css'
 	node_modules/.bin/tsc
 	linters=$$($(TOOLCHAIN) linters)/bin && $$linters/shellcheck .ci/run scripts/*.sh && PATH=$$linters:$$PATH actionlint
 

@@ -7,7 +7,7 @@ import { connect } from 'node:net';
 import mqtt from 'mqtt';
 import rhea from 'rhea';
 import { inParallel, where } from '../harness/client.js';
-import { run, scratchFolder } from '../harness/process.js';
+import { JSON_FILTER, run, scratchFolder } from '../harness/process.js';
 import { cpu, elapsed, figure, median, onBroker, range, ratio, table } from './measure.js';
 import { Tenants, orders } from './tenants.js';
 
@@ -99,13 +99,18 @@ export const questions = () =>
         );
       const list = async () =>
         assert.equal((await broker.api('GET', `json-exchange/%2F/${name}/bindings`)).body.length, bindings);
+      const page = async () =>
+        assert.ok(
+          (await broker.api('GET', `json-exchange/%2F/${name}/bindings?page=1&page_size=25&search=T0001`)).body.items
+            .length,
+        );
       const scrape = async () =>
         assert.match(
           await (await fetch(`http://127.0.0.1:${broker.ports.prometheus}/metrics`)).text(),
           /rabbitmq_json_exchange_bindings/,
         );
       const row = [figure(bindings)];
-      for (const question of [explain(1000), explain(1_000_000), list, scrape]) {
+      for (const question of [explain(1000), explain(1_000_000), list, page, scrape]) {
         const times = [];
         for (let round = 0; round < 5; round++) times.push(await elapsed(question));
         row.push(`${figure(median(times))} ms`);
@@ -113,7 +118,14 @@ export const questions = () =>
       rows.push(row);
     }
     return table(
-      ['Bindings', 'Explain 1 KB', 'Explain 1 MB', 'List', "Scrape, the broker's own metrics included"],
+      [
+        'Bindings',
+        'Explain 1 KB',
+        'Explain 1 MB',
+        'List',
+        'Search, one page',
+        "Scrape, the broker's own metrics included",
+      ],
       rows,
     );
   });
@@ -138,11 +150,7 @@ export async function command() {
           .join(''),
       );
     closeSync(descriptor);
-    const ours = [
-      `${process.env.CARGO_TARGET_DIR ?? 'target'}/release/json-filter`,
-      '{"tenant":"t00017","order.status":"paid"}',
-      file,
-    ];
+    const ours = [JSON_FILTER, '{"tenant":"t00017","order.status":"paid"}', file];
     const contenders = [ours, ['jq', '-c', 'select(.tenant == "t00017" and .order.status == "paid")', file]];
     const [times, counts] = [contenders.map(() => /** @type {number[]} */ ([])), new Set()];
     for (const turn of range(10))

@@ -5,6 +5,7 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { run } from '../harness/process.js';
 import { bystanders } from './bystanders.js';
+import { deploys } from './deploys.js';
 import { exchanges } from './exchanges.js';
 import { idle } from './idle.js';
 import { command, protocols, questions } from './interfaces.js';
@@ -41,6 +42,7 @@ const TABLES = {
   meter: engine('meter'),
   questions,
   command,
+  deploys,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TABLES);

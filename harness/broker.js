@@ -107,6 +107,7 @@ export class Broker {
     this.folder = join(site.folder.path, name);
     this.ports = { amqp, management, prometheus, mqtt, stomp };
     this.url = `amqp://guest:guest@127.0.0.1:${amqp}`;
+    this.managementUrl = `http://guest:guest@127.0.0.1:${management}`;
     const loopback = '-kernel inet_dist_use_interface {127,0,0,1}';
     this.env = {
       ...site.env,

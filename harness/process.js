@@ -4,11 +4,13 @@ import { execFile, execFileSync, spawn } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+
+export const JSON_FILTER = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', 'release/json-filter');
 
 /** @param {string} name  as scripts/toolchain.py knows it */
 export function tool(name) {

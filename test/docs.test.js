@@ -6,7 +6,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, resolve } from 'node:path';
 import { describe, test } from 'node:test';
-import { ROOT, run } from '../harness/process.js';
+import { JSON_FILTER, ROOT, run } from '../harness/process.js';
 import { BOUNDED, PLUGIN, hasPromtool, useBroker, where } from './support.js';
 
 const PAGES = readdirSync(`${ROOT}/docs`).filter((name) => name.endsWith('.md'));
@@ -105,10 +105,7 @@ describe('the manual', BOUNDED, () => {
     await broker.eval(
       '[rabbit_exchange:delete(X, false, <<>>) || {resource, _, _, Name} = X <- rabbit_json_store:exchanges(), Name =/= <<"orders">>]',
     );
-    const programs = [
-      dirname(broker.wrapper('rabbitmqctl')),
-      resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', 'release'),
-    ];
+    const programs = [dirname(broker.wrapper('rabbitmqctl')), dirname(JSON_FILTER)];
     const options = {
       cwd: broker.folder,
       env: { ...process.env, PATH: [...programs, process.env.PATH].join(delimiter) },

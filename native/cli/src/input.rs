@@ -2,7 +2,7 @@
 
 use crate::Operands;
 use anyhow::{Context, Result, anyhow, ensure};
-use json_filter::{Filter, Literal, PROPERTIES, Refusal};
+use json_filter::{Filter, Refusal};
 use std::io::Read;
 use std::path::Path;
 
@@ -25,22 +25,6 @@ pub fn text(path: &Path) -> Result<String> {
     let (text, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!had_errors, "{}: not UTF-8; save it in that encoding", path.display());
     Ok(text.into_owned())
-}
-
-pub fn object(text: &str) -> Result<Literal> {
-    Ok(Literal::from(&serde_json::Value::Object(serde_json::from_str(text)?)))
-}
-
-pub fn properties(text: &str) -> Result<Literal> {
-    let properties = object(text)?;
-    for (name, _) in properties.value().as_object().into_iter().flat_map(|object| object.iter()) {
-        ensure!(
-            PROPERTIES.contains(&name),
-            "unknown property {name:?}; use {}",
-            PROPERTIES.join(", ")
-        );
-    }
-    Ok(properties)
 }
 
 impl Operands {

@@ -1,13 +1,30 @@
 //! `json-filter`: the exchange's engine without a broker.
 
+mod apply;
+mod arguments;
+mod cases;
 mod check;
+mod definitions;
+mod diff;
+mod document;
+mod envelope;
+mod explain;
 mod input;
+mod management;
+mod plan;
+mod policy;
 mod records;
+mod report;
 mod select;
+mod test;
+mod topology;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use json_filter::{Language, Literal, Publication, Question, Router};
+use definitions::{DefaultVhost, Definitions};
+use json_filter::Language;
+use regex_automata::meta::Regex;
+use report::Report;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,26 +44,38 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Says why one message matches or does not
-    Explain {
-        #[command(flatten)]
-        operands: Operands,
-        #[command(flatten)]
-        envelope: Envelope,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Explain(Reporting<explain::Options>),
     /// Checks a filter, or every json binding of a definitions file
-    Check {
-        #[command(flatten)]
-        operands: Operands,
-        /// A definitions file, as rabbitmqctl export_definitions writes it
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["operands", "filter_file"])]
-        definitions: Option<PathBuf>,
-        /// Exit with 2 after a warning too
-        #[arg(long)]
-        strict: bool,
-    },
+    Check(Reporting<CheckOptions>),
+    /// Routes test messages through a definitions file; exits with 1 if one reaches other queues than it should
+    Test(Reporting<test::Options>),
+    /// Says which queues gain and lose which messages between two definitions files; exits with 1 if any do
+    Diff(Reporting<diff::Options>),
+    /// Makes the bindings of a definitions file's json exchanges on a broker equal to it
+    Apply(Reporting<apply::Options>),
+}
+
+#[derive(Args)]
+struct Reporting<T: Args> {
+    #[command(flatten)]
+    options: T,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+struct CheckOptions {
+    #[command(flatten)]
+    operands: Operands,
+    /// A definitions file, as JSON or YAML
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["operands", "filter_file"])]
+    definitions: Option<PathBuf>,
+    #[command(flatten)]
+    default: DefaultVhost,
+    /// Exit with 2 after a warning too
+    #[arg(long)]
+    strict: bool,
 }
 
 #[derive(Args)]
@@ -83,60 +112,55 @@ impl From<Syntax> for Language {
     }
 }
 
-/// What a message has besides its body.
-#[derive(Args)]
-struct Envelope {
-    /// The headers, as a JSON object
-    #[arg(long, value_name = "JSON", value_parser = input::object)]
-    headers: Option<Literal>,
-    /// The properties, such as {"content_type": "application/cbor"}
-    #[arg(long, value_name = "JSON", value_parser = input::properties)]
-    properties: Option<Literal>,
-    /// The routing key
-    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
-    routing_key: String,
-}
-
-impl Envelope {
-    fn around<'a>(&'a self, body: &'a [u8]) -> Publication<'a> {
-        let (headers, properties) = (self.headers.as_ref(), self.properties.as_ref());
-        Publication { body, headers, properties, routing_key: &self.routing_key }
+fn run(cli: &Cli) -> Result<u8> {
+    match &cli.command {
+        None => select::run(&cli.select),
+        Some(Command::Explain(Reporting { options, json })) => explain::run(options)?.print(*json),
+        Some(Command::Check(Reporting { options, json })) => match &options.definitions {
+            Some(path) => {
+                check::definitions(&Definitions::read(path, &options.default)?, options.strict)
+            }
+            None => check::filter(&options.operands, options.strict)?,
+        }
+        .print(*json),
+        Some(Command::Test(Reporting { options, json })) => test::run(options)?.print(*json),
+        Some(Command::Diff(Reporting { options, json })) => diff::run(options)?.print(*json),
+        Some(Command::Apply(Reporting { options, json })) => {
+            apply::run(options, *json)?.print(*json)
+        }
     }
 }
 
-fn explain(operands: &Operands, envelope: &Envelope, json: bool) -> Result<u8> {
-    let (filter, files) = operands.split()?;
-    anyhow::ensure!(files.len() == 1, "explain takes one message");
-    let router = Router::new(false);
-    router.update(|batch| batch.bind(0, "filter", (), Ok(filter.into())));
-    let explanation =
-        router.explain(&envelope.around(&input::bytes(files[0].as_ref())?), &Question::default());
-    println!(
-        "{}",
-        if json { serde_json::to_string(&explanation)? } else { explanation.to_string() }
-    );
-    Ok(if explanation.unreadable.is_some() { 2 } else { u8::from(explanation.matched == 0) })
+/// An error quotes the argument at fault, which may be a URL in the wrong place.
+fn without_logins(mut message: String) -> String {
+    let login = Regex::new(r"://\S+@").expect("a fixed pattern");
+    while let Some(found) = login.find(&message) {
+        message.replace_range(found.range(), "://");
+    }
+    message
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let outcome = match &cli.command {
-        None => select::run(&cli.select),
-        Some(Command::Explain { operands, envelope, json }) => explain(operands, envelope, *json),
-        Some(Command::Check { definitions: Some(file), strict, .. }) => {
-            check::definitions(file, *strict)
-        }
-        Some(Command::Check { operands, strict, .. }) => check::filter(operands, *strict),
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
+    let message = match Cli::try_parse().map(|cli| run(&cli)) {
+        Ok(Ok(code)) => return code.into(),
         // As with `| head`.
-        if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        Ok(Err(error))
+            if error
+                .downcast_ref()
+                .is_some_and(|error: &std::io::Error| error.kind() == ErrorKind::BrokenPipe) =>
         {
-            return 0;
+            return 0.into();
         }
-        eprintln!("json-filter: {error:#}");
-        2
-    }))
+        Ok(Err(error)) => format!("json-filter: {error:#}\n"),
+        Err(help)
+            if !help.use_stderr()
+                || help.kind()
+                    == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
+            help.exit()
+        }
+        Err(usage) => usage.to_string(),
+    };
+    eprint!("{}", without_logins(message));
+    2.into()
 }

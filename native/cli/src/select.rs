@@ -1,18 +1,20 @@
 //! Selects documents from files, as grep selects lines.
 
-use crate::records::{Lines, stands_alone};
-use crate::{Envelope, Operands, input};
+use crate::envelope::{self, Envelope};
+use crate::records::Lines;
+use crate::{Operands, input};
 use anyhow::{Context, Result};
 use clap::Args;
 use json_filter::{Budget, Filter, Stop, diagnose};
 use std::io::{BufWriter, Stdout, Write};
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Options {
     #[command(flatten)]
     operands: Operands,
     #[command(flatten)]
-    envelope: Envelope,
+    envelope: envelope::Options,
     /// Select the documents that do not match. Unreadable ones are never selected
     #[arg(short = 'v', long)]
     invert_match: bool,
@@ -29,7 +31,8 @@ pub struct Options {
 
 struct Selection<'s> {
     options: &'s Options,
-    filter: Filter,
+    filter: &'s Filter,
+    envelope: &'s Envelope,
     output: BufWriter<Stdout>,
     selected: u64,
     troubled: bool,
@@ -37,8 +40,16 @@ struct Selection<'s> {
 
 pub fn run(options: &Options) -> Result<u8> {
     let (filter, files) = options.operands.split()?;
+    let envelope = options.envelope.envelope()?;
     let output = BufWriter::with_capacity(64 * 1024, std::io::stdout());
-    let mut selection = Selection { options, filter, output, selected: 0, troubled: false };
+    let mut selection = Selection {
+        options,
+        filter: &filter,
+        envelope: &envelope,
+        output,
+        selected: 0,
+        troubled: false,
+    };
     for file in files {
         let outcome = if options.whole_files {
             input::bytes(file.as_ref()).map(|body| selection.whole_file(file, &body))
@@ -67,28 +78,22 @@ impl Selection<'_> {
     }
 
     fn whole_file(&mut self, name: &str, body: &[u8]) -> Result<()> {
-        self.settle(
-            Some(self.filter.matches_readable(&self.options.envelope.around(body))),
-            body,
-            name,
-            1,
-        )
+        Ok(self.settle(self.filter.matches_readable(&self.envelope.around(body)), body, name, 1)?)
     }
 
     fn file(&mut self, name: &str, mut lines: Lines) -> Result<()> {
-        let mut record = Vec::new();
-        while !self.is_done() && lines.next(&mut record).with_context(|| name.to_owned())? {
-            let number = lines.number;
-            let mut verdict = self.judge(&record);
-            if verdict == Some(Err(Stop::Unreadable)) && lines.complete(&mut record)? {
-                verdict = self.judge(&record);
-            }
-            if verdict == Some(Err(Stop::Unreadable)) {
-                self.salvage(&record, name, number)?;
-            } else {
-                self.settle(verdict, &record, name, number)?;
-            }
-            record.clear();
+        let (filter, envelope) = (self.filter, self.envelope);
+        let judge = |record: &[u8]| {
+            Some(filter.matches_readable(&envelope.around(record)))
+                .filter(|verdict| *verdict != Err(Stop::Unreadable))
+        };
+        while !self.is_done()
+            && lines
+                .next_documents(judge, |number, record, verdict| {
+                    self.settle(verdict.unwrap_or(Err(Stop::Unreadable)), record, name, number)
+                })
+                .with_context(|| name.to_owned())?
+        {
             if lines.is_drained() {
                 self.output.flush()?;
             }
@@ -96,34 +101,15 @@ impl Selection<'_> {
         Ok(())
     }
 
-    /// A line of NDJSON that was cut short must not take the next one with it.
-    fn salvage(&mut self, record: &[u8], name: &str, number: u64) -> Result<()> {
-        let lines: Vec<_> = record.split_inclusive(|byte| *byte == b'\n').collect();
-        let is_ndjson =
-            lines[1..].iter().all(|line| stands_alone(line) || line.trim_ascii().is_empty());
-        let broken = if is_ndjson { 1 } else { lines.len() };
-        self.settle(Some(Err(Stop::Unreadable)), &lines[..broken].concat(), name, number)?;
-        (number..)
-            .zip(lines)
-            .skip(broken)
-            .try_for_each(|(number, line)| self.settle(self.judge(line), line, name, number))
-    }
-
-    /// Nothing for a blank line.
-    fn judge(&self, record: &[u8]) -> Option<Result<bool, Stop>> {
-        (!record.trim_ascii().is_empty())
-            .then(|| self.filter.matches_readable(&self.options.envelope.around(record)))
-    }
-
     fn settle(
         &mut self,
-        verdict: Option<Result<bool, Stop>>,
+        verdict: Result<bool, Stop>,
         record: &[u8],
         name: &str,
         number: u64,
-    ) -> Result<()> {
+    ) -> std::io::Result<()> {
         match verdict {
-            Some(Ok(holds)) if holds != self.options.invert_match => {
+            Ok(holds) if holds != self.options.invert_match => {
                 self.selected += 1;
                 if !self.options.count && !self.options.quiet {
                     self.output.write_all(if self.options.whole_files {
@@ -134,17 +120,15 @@ impl Selection<'_> {
                     self.output.write_all(b"\n")?;
                 }
             }
-            Some(Err(stop)) => {
-                let unreadable = diagnose(
-                    &self.options.envelope.around(record),
-                    Budget::default().max_body_size,
-                );
+            Err(stop) => {
+                let unreadable =
+                    diagnose(&self.envelope.around(record), Budget::default().max_body_size);
                 self.complain(format_args!(
                     "{name}:{number}: {}",
                     unreadable.map_or(stop.to_string(), |cause| cause.to_string())
                 ));
             }
-            _ => {}
+            Ok(_) => {}
         }
         Ok(())
     }

@@ -1,22 +1,6 @@
-use std::io::Write;
-use std::process::{Command, Stdio};
+//! Selecting, explaining and checking.
 
-/// The exit code, standard output and standard error.
-fn run(arguments: &[&str], input: impl AsRef<[u8]>) -> (i32, String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_json-filter"));
-    let mut child = command
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // It may exit without reading.
-    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
-}
+use crate::run;
 
 const LINES: &str = "{\"n\":1}\n\n{\"n\":2}\r\n{\"n\":3}";
 const ABOVE_ONE: &str = r#"{"n":{"$gt":1}}"#;
