@@ -1,7 +1,14 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
-const managementUi = ['NAVIGATION', 'authorization_header', 'dispatcher_add', 'esc', 'render', 'with_update'];
+const managementUi = [
+  'NAVIGATION',
+  'authorization_header',
+  'current_vhost',
+  'dispatcher_add',
+  'render',
+  'timer_interval',
+];
 
 export default [
   { ignores: ['build/', '**/target/'] },
@@ -11,7 +18,6 @@ export default [
   {
     files: ['erlang/**/*.js'],
     languageOptions: {
-      sourceType: 'script',
       globals: { ...globals.browser, ...Object.fromEntries(managementUi.map((name) => [name, 'readonly'])) },
     },
   },

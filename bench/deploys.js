@@ -30,7 +30,8 @@ const asYaml = (sections) =>
 
 export const deploys = () =>
   onBroker(['rabbitmq_management'], async (broker, client) => {
-    const [folder, rows, body] = [scratchFolder(), [], orders(1000)];
+    const [folder, body] = [scratchFolder(), orders(1000)];
+    const rows = [];
     await client.queue({}, 'q');
     /** @param {number} code @param {string[]} args */
     const time = (code, ...args) =>
