@@ -2,7 +2,7 @@
 
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 
-const LANGUAGES = ['x-json-filters', 'x-json-jmespath', 'x-json-jmespath-key', 'x-json-cel', 'x-json-eventbridge'];
+const LANGUAGES = ['x-json-filters', 'x-json-jmespath', 'x-json-jmespath-key', 'x-json-cel', 'x-json-eventbridge', 'x-json-guard'];
 
 /** @param {string} target @param {number} n @param {(string | Buffer)[]} parts */
 function seed(target, n, ...parts) {
@@ -24,8 +24,8 @@ for (const [n, line] of readFileSync('test/cases/examples.ndjson', 'utf8').trim(
 
   const language = LANGUAGES.findIndex((name) => typeof args[name] === 'string');
   if (language < 0) continue;
-  // The byte of 2 is 50, which the targets take modulo 5.
-  const filter = `${language + 2}${args[LANGUAGES[language]]}`;
+  // The byte of 0 is 48, which the targets take modulo 6.
+  const filter = `${language}${args[LANGUAGES[language]]}`;
   seed('compile', n, bytes, '\n', filter);
   if (expect !== 'refused') recent.unshift(filter);
   for (const target of ['index', 'meter', 'skim']) seed(target, n, bytes, '\n', recent.slice(0, 8).join('\n'));

@@ -13,7 +13,7 @@ describe('warnings', BOUNDED, () => {
     (await on.broker.api('POST', `json-exchange/%2F/${exchange}/explain`, call)).body;
   const logged = (exchange) => on.broker.log.split('\n').filter((line) => line.includes(`json exchange '${exchange}'`));
 
-  test("each warning's mended text takes the message that was meant", async () => {
+  test("each warning's fixed text takes the message that was meant", async () => {
     const { client } = on;
     const queue = await client.queue();
     for (const line of caseFile('warnings.ndjson').trim().split('\n')) {
@@ -22,7 +22,7 @@ describe('warnings', BOUNDED, () => {
       const warnings = [];
       for (const body of bodies)
         warnings.push(...(await explain(exchange, { payload: JSON.stringify(body), draft: args })).draft.warnings);
-      await client.channel.bindQueue(queue, exchange, '', warnings[0].mended);
+      await client.channel.bindQueue(queue, exchange, '', warnings[0].fixed);
       for (const body of bodies) assert.equal(await client.routes(exchange, body, { headers }), body === wanted, line);
     }
   });
@@ -32,7 +32,7 @@ describe('warnings', BOUNDED, () => {
     const [exchange, doubtful] = [await client.exchange(), where('{"total":\n{"gt":1}}')];
     const warning =
       'x-json-filters at total.gt: gt is no operator without a $; did you mean $gt? ' +
-      'Mended, it is x-json-filters: {"total": {"$gt": 1}}';
+      'Suggested fix: x-json-filters: {"total": {"$gt": 1}}';
     const queue = await client.subscribe(exchange, doubtful);
     await client.channel.bindQueue(queue, exchange, '', doubtful);
     for (const command of [
@@ -41,7 +41,7 @@ describe('warnings', BOUNDED, () => {
       ['replace_json_binding', exchange, queue, doubtful['x-json-filters']],
     ]) {
       assert.ok((await broker.ctl(...command)).includes(warning), command[0]);
-      assert.match(await broker.ctl(...command, '--formatter', 'json'), /"mended":\{"x-json-filters"/);
+      assert.match(await broker.ctl(...command, '--formatter', 'json'), /"fixed":\{"x-json-filters"/);
     }
     await eventually(() =>
       assert.deepEqual(

@@ -78,7 +78,7 @@ route(_Router, _VHost, _WorkLimit, _Message) -> erlang:nif_error(not_loaded).
 -spec tally(reference(), Failed :: boolean()) -> ok.
 tally(_Binding, _Failed) -> erlang:nif_error(not_loaded).
 
-%% The arguments that hold a filter, the commonest first.
+%% The arguments that hold a filter, the commonest first. The guard is not one to choose from.
 -spec languages() -> [binary(), ...].
 languages() -> erlang:nif_error(not_loaded).
 

@@ -79,7 +79,7 @@ judge({_Id, Destination, _Custom, Counts} = Binding, #handle{name = Name} = Hand
 
 -spec unjudged(destination(), unicode:chardata()) -> unicode:chardata().
 unjudged(Destination, Cause) ->
-    ["a binding of ", rabbit_json_text:name(Destination), " could not be judged: ", Cause].
+    ["a binding of ", rabbit_json_text:name(Destination), " could not be evaluated: ", Cause].
 
 -spec warn(#handle{}, rabbit_json_metrics:topic(), message(), fun(() -> unicode:chardata())) -> ok.
 warn(Handle, Topic, Message, Describe) ->

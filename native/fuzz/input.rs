@@ -18,7 +18,7 @@ impl<'a> Input<'a> {
         let filters = lines.filter_map(|line| {
             let (first, text) = line.split_first()?;
             Some((
-                [Json, Jmespath, JmespathKey, Cel, Eventbridge][usize::from(first % 5)],
+                [Json, Jmespath, JmespathKey, Cel, Eventbridge, Guard][usize::from(first % 6)],
                 str::from_utf8(text).ok()?,
             ))
         });

@@ -47,7 +47,7 @@ pub struct Difference {
     /// The messages that go elsewhere.
     moved: usize,
     queues: BTreeMap<String, Change>,
-    unjudged: BTreeSet<String>,
+    undecided: BTreeSet<String>,
 }
 
 /// Messages, by the name of their case or by their file and line.
@@ -78,14 +78,14 @@ pub fn run(options: &Options) -> Result<Difference> {
         .find(|json| (&json.exchange.vhost, &json.exchange.name) == (vhost, name));
     let wanted = wanted
         .with_context(|| format!("{name:?} is not of type json in {}", new.path.display()))?;
-    let (messages, unreadable, moved, queues, unjudged) = Default::default();
+    let (messages, unreadable, moved, queues, undecided) = Default::default();
     let mut difference = Difference {
         bindings: Plan::new(&present, &wanted),
         messages,
         unreadable,
         moved,
         queues,
-        unjudged,
+        undecided,
     };
     each_sample(options, |label, envelope, body, is_readable| {
         difference.unreadable += usize::from(!is_readable);
@@ -149,7 +149,7 @@ impl Difference {
             .for_each(|queue| self.queues.entry(queue).or_default().gains.push(label.to_string()));
         lost.into_iter()
             .for_each(|queue| self.queues.entry(queue).or_default().loses.push(label.to_string()));
-        self.unjudged.extend(before.unjudged.into_iter().chain(after.unjudged));
+        self.undecided.extend(before.undecided.into_iter().chain(after.undecided));
     }
 }
 
@@ -180,7 +180,7 @@ impl fmt::Display for Difference {
                 )?;
             }
         }
-        self.unjudged.iter().try_for_each(|line| writeln!(f, "only a broker can tell: {line}"))?;
+        self.undecided.iter().try_for_each(|line| writeln!(f, "only a broker can tell: {line}"))?;
         write!(
             f,
             "{}\n{} of {} would go elsewhere",

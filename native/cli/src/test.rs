@@ -30,7 +30,7 @@ pub struct Results {
     passed: usize,
     failed: usize,
     /// Those that are right as far as can be told without a broker.
-    unjudged: usize,
+    undecided: usize,
     /// All but those that passed.
     cases: Vec<Trouble>,
     #[serde(skip)]
@@ -42,7 +42,7 @@ struct Trouble {
     name: String,
     missing: Vec<Mistake>,
     unexpected: Vec<Mistake>,
-    unjudged: BTreeSet<String>,
+    undecided: BTreeSet<String>,
 }
 
 /// A queue that is wrong, and why.
@@ -76,8 +76,8 @@ pub fn run(options: &Options) -> Result<Results> {
         ));
     }
     let failed = troubles.iter().filter(|trouble| trouble.is_failure()).count();
-    let (passed, unjudged) = (cases.len() - troubles.len(), troubles.len() - failed);
-    Ok(Results { passed, failed, unjudged, cases: troubles, is_strict: options.strict })
+    let (passed, undecided) = (cases.len() - troubles.len(), troubles.len() - failed);
+    Ok(Results { passed, failed, undecided, cases: troubles, is_strict: options.strict })
 }
 
 fn compare<'d>(topology: &Topology<'d>, case: &'d Case, delivery: Delivery<'d>) -> Option<Trouble> {
@@ -109,8 +109,8 @@ fn compare<'d>(topology: &Topology<'d>, case: &'d Case, delivery: Delivery<'d>) 
     let unexpected = delivery.queues.iter().filter(|queue| !case.queues.contains(**queue));
     let unexpected = unexpected.map(|queue| mistake(queue, true)).collect();
     let trouble =
-        Trouble { name: case.name.clone(), missing, unexpected, unjudged: delivery.unjudged };
-    (trouble.is_failure() || !trouble.unjudged.is_empty()).then_some(trouble)
+        Trouble { name: case.name.clone(), missing, unexpected, undecided: delivery.undecided };
+    (trouble.is_failure() || !trouble.undecided.is_empty()).then_some(trouble)
 }
 
 impl Trouble {
@@ -121,7 +121,7 @@ impl Trouble {
 
 impl Report for Results {
     fn exit_code(&self) -> u8 {
-        u8::from(self.failed > 0 || self.is_strict && self.unjudged > 0)
+        u8::from(self.failed > 0 || self.is_strict && self.undecided > 0)
     }
 }
 
@@ -131,7 +131,7 @@ impl fmt::Display for Results {
             writeln!(
                 f,
                 "{} {}",
-                if case.is_failure() { "FAILED" } else { "UNJUDGED" },
+                if case.is_failure() { "FAILED" } else { "UNDECIDED" },
                 printable(&case.name)
             )?;
             for (mistakes, what, otherwise) in [
@@ -155,7 +155,7 @@ impl fmt::Display for Results {
                     }
                 }
             }
-            case.unjudged
+            case.undecided
                 .iter()
                 .try_for_each(|line| writeln!(f, "  only a broker can tell: {line}"))?;
         }
@@ -166,6 +166,6 @@ impl fmt::Display for Results {
             self.passed,
             self.failed
         )?;
-        if self.unjudged > 0 { write!(f, ", {} unjudged", self.unjudged) } else { Ok(()) }
+        if self.undecided > 0 { write!(f, ", {} undecided", self.undecided) } else { Ok(()) }
     }
 }

@@ -33,7 +33,7 @@ pub struct Delivery<'d> {
     /// The other queues that get it if what cannot be judged lets it through.
     pub possible: BTreeSet<&'d str>,
     /// A sentence for each thing that only a broker can judge.
-    pub unjudged: BTreeSet<String>,
+    pub undecided: BTreeSet<String>,
     /// The exchanges that it reaches, or may.
     pub exchanges: Vec<&'d str>,
 }
@@ -99,7 +99,7 @@ impl<'d> Topology<'d> {
             } else if seen.insert(step) {
                 let undeclared = Stage { name: (vhost, name), ..Stage::default() };
                 let stage = self.stages.get(&(vhost, name)).unwrap_or(&undeclared);
-                let next = stage.route(envelope, body, &mut delivery.unjudged);
+                let next = stage.route(envelope, body, &mut delivery.undecided);
                 ahead.extend(
                     next.into_iter()
                         .map(|(destination, is_sure)| (destination, is_sure && is_certain)),
@@ -166,7 +166,7 @@ impl<'d> Stage<'d> {
         &self,
         envelope: &Envelope,
         body: &[u8],
-        unjudged: &mut BTreeSet<String>,
+        undecided: &mut BTreeSet<String>,
     ) -> Vec<(Destination<'d>, bool)> {
         let (name, all) = (self.name.1, self.bindings.iter().copied());
         let mut next: Vec<_> = match (
@@ -177,7 +177,7 @@ impl<'d> Stage<'d> {
                 let snapshot = router.snapshot();
                 let routing =
                     snapshot.route(&envelope.around(body), self.budget()).expect(UNPAUSED);
-                unjudged.extend(routing.matched.iter().filter_map(|binding| {
+                undecided.extend(routing.matched.iter().filter_map(|binding| {
                     Some(format!(
                         "{} has the custom filter {:?}",
                         binding.payload,
@@ -199,7 +199,7 @@ impl<'d> Stage<'d> {
                 .map(|binding| (binding.target(), true))
                 .collect(),
             (_, kind) => {
-                unjudged.insert(
+                undecided.insert(
                     kind.map_or(format!("the exchange {name:?} is not in the file"), |kind| {
                         format!("the exchange {name:?} is of type {}", kind.escape_debug())
                     }),
@@ -212,7 +212,7 @@ impl<'d> Stage<'d> {
         {
             let matched_none = next.is_empty();
             for (alternate, doubt) in &settings.alternates {
-                unjudged.extend(doubt.map(|pattern| {
+                undecided.extend(doubt.map(|pattern| {
                     format!("the exchange {name:?} may fit the policy {pattern:?}")
                 }));
                 next.push(((Kind::Exchange, alternate), matched_none && doubt.is_none()));

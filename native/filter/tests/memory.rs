@@ -179,7 +179,7 @@ fn a_long_key_is_not_copied_for_each_thing_below_it() {
     ] {
         let warnings =
             Filter::compile(Language::Json, &json!({&key: value}).to_string()).unwrap().warnings();
-        assert!(warnings[0].mended.is_empty());
+        assert!(warnings[0].fixed.is_empty());
     }
     assert!(
         Filter::compile(Language::Eventbridge, &json!({&key: members(json!([1]))}).to_string())

@@ -13,7 +13,11 @@ const LISTED_AT_ONCE: usize = 1000;
 
 #[rustler::nif]
 fn languages() -> Vec<&'static str> {
-    Language::ALL.map(Language::argument).into()
+    Language::ALL
+        .into_iter()
+        .filter(|language| *language != Language::Guard)
+        .map(Language::argument)
+        .collect()
 }
 
 #[rustler::nif]

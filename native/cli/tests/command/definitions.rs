@@ -91,7 +91,7 @@ fn what_only_a_broker_can_judge_is_named() {
     for expected in [
         r#""orders" to "signed" in vhost "/" has the custom filter "signed""#,
         r#""legacy" is of type topic"#,
-        "0 passed, 0 failed, 2 unjudged",
+        "0 passed, 0 failed, 2 undecided",
     ] {
         assert!(output.contains(expected), "{output}");
     }

@@ -96,7 +96,7 @@ fn a_file_that_is_nearly_json_is_refused_with_the_cause() {
 }
 
 #[test]
-fn a_mended_filter_is_printed_on_one_line() {
+fn a_fixed_filter_is_printed_on_one_line() {
     let output = run(&["check", "{\r\n\t\"a\":\t{\"b\": [1]}\r\n}"], "").1;
     assert!(output.contains("x-json-eventbridge: { \"a\": {\"b\": [1]} }\n"), "{output}");
 }

@@ -119,12 +119,12 @@ fn near_name(path: &Path, root: Value<'_>, lookup: &Lookup) -> Option<String> {
         parent.as_array().and_then(|array| array.iter().next()).unwrap_or(parent).as_object()?;
     let near = nearest(names[known], parent.iter().take(GLANCE * 10).map(|(key, _)| key))?;
     let only_case = fold(near) == fold(names[known]);
-    let mut mended = names.clone();
-    mended[known] = near;
+    let mut fixed = names.clone();
+    fixed[known] = near;
     Some(format!(
         "{}did you mean {}?",
         if only_case { "the letter case differs; " } else { "" },
-        spelled(&mended)
+        spelled(&fixed)
     ))
 }
 

@@ -221,11 +221,11 @@ impl<'i> Inquiry<'i> {
                 Reason::new(format!("{PRIORITY}: {own}"), detail)
             }
             (Ground::NoFault, _) => {
-                Reason::new(faults, "the body is readable, and every binding was judged")
+                Reason::new(faults, "the body is readable, and every binding was evaluated")
             }
             (Ground::Fault, _) => match unreadable {
                 Some(unreadable) => Reason::new(faults, format!("the body is {unreadable}")),
-                None => Reason::new(faults, "another binding could not be judged"),
+                None => Reason::new(faults, "another binding could not be evaluated"),
             },
             (Ground::Audience, Audience::Nobody(refusal)) => Reason::new(
                 audience::HEADER,

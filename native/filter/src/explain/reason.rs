@@ -115,7 +115,7 @@ impl<'f> Decider<'f> {
         let (condition, found) = match self.part {
             Piece::Predicate(Predicate::Condition(condition)) => {
                 let is_about_it = |warning: &&Warning| {
-                    warning.argument == language_of(condition).argument()
+                    warning.argument == language_of(condition, self.filter).argument()
                         && warning.span.contains(&(condition.offset as usize))
                 };
                 let warned = warnings.iter().find(is_about_it).map(|warning| warning.hint.clone());

@@ -2,7 +2,7 @@
 
 use super::subscription::Subscription;
 use crate::languages::json::text::Json;
-use crate::languages::{Language, tokens};
+use crate::languages::tokens;
 use crate::value::Literal;
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ impl Subscription {
     pub fn meaning(&self) -> String {
         let parts = self.filter.compiled.source.iter().map(|(language, text)| {
             let meaning = match language {
-                Language::Json | Language::Eventbridge => of_json(text),
+                _ if language.is_json() => of_json(text),
                 // Only the parser knows where a string with escapes ends.
                 _ if text.contains('\\') => text.trim().into(),
                 _ => tokens::of(text).iter().map(|token| token.text).collect(),

@@ -77,6 +77,7 @@ impl Part {
                     refusal
                 }
             }),
+            Language::Guard => json::filter(text, regexes).map(Self::Json),
             Language::Eventbridge => Pattern::compile(text).map(Arc::new).map(Self::Eventbridge),
             Language::Jmespath => query(Root::Body),
             Language::JmespathKey => query(Root::RoutingKey),

@@ -58,7 +58,7 @@ impl Subscription {
             let mut read = || {
                 match (name, Language::ALL.into_iter().find(|language| language.argument() == name))
                 {
-                    (_, Some(language @ (Language::Json | Language::Eventbridge))) => {
+                    (_, Some(language)) if language.is_json() => {
                         source.push((language, json_argument(value)?.into()))
                     }
                     (_, Some(language)) => source.push((language, expression(value)?.into())),
@@ -83,7 +83,8 @@ impl Subscription {
         }
         if priority.is_some() && (faults || custom.is_some()) {
             // Both are decided after the others have been ranked.
-            let cause = format!("it cannot stand beside {}", if faults { FAULTS } else { CUSTOM });
+            let cause =
+                format!("it cannot be combined with {}", if faults { FAULTS } else { CUSTOM });
             return Err(Refusal::new(
                 cause,
                 "leave it out; the binding then takes no part in the ranking",
@@ -102,8 +103,8 @@ impl Subscription {
 
 /// Whether this argument of a binding holds JSON, which can be sent as text or as a table.
 pub fn holds_json(argument: &str) -> bool {
-    [Language::Json.argument(), Language::Eventbridge.argument(), CUSTOM, LABELS]
-        .contains(&argument)
+    Language::ALL.iter().any(|language| language.is_json() && language.argument() == argument)
+        || [CUSTOM, LABELS].contains(&argument)
 }
 
 /// Whether an exchange with these arguments has audiences.

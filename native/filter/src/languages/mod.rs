@@ -14,6 +14,8 @@ pub(crate) mod tokens;
 /// The languages of filters, cheapest first, which is the order in which they are tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Language {
+    /// A JSON filter that confines the others, which somebody else may have written. So it comes before them all.
+    Guard,
     /// JMESPath on the routing key.
     JmespathKey,
     /// CEL on headers and properties.
@@ -28,8 +30,8 @@ pub enum Language {
 
 impl Language {
     /// All of them, in the order in which the manual has them.
-    pub const ALL: [Self; 5] =
-        [Self::Json, Self::Eventbridge, Self::Jmespath, Self::JmespathKey, Self::Cel];
+    pub const ALL: [Self; 6] =
+        [Self::Json, Self::Eventbridge, Self::Jmespath, Self::JmespathKey, Self::Cel, Self::Guard];
 
     /// The binding argument that holds a filter in this language.
     pub fn argument(self) -> &'static str {
@@ -39,6 +41,11 @@ impl Language {
             Self::Jmespath => "x-json-jmespath",
             Self::JmespathKey => "x-json-jmespath-key",
             Self::Cel => "x-json-cel",
+            Self::Guard => "x-json-guard",
         }
+    }
+
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::Guard | Self::Eventbridge)
     }
 }

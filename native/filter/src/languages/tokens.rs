@@ -1,4 +1,4 @@
-//! The text of a JMESPath or CEL expression in pieces, for quoting it and for mending it. Their parsers
+//! The text of a JMESPath or CEL expression in pieces, for quoting it and for fixing it. Their parsers
 //! do not say where a part ends.
 
 use crate::limits;

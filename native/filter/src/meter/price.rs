@@ -371,7 +371,7 @@ pub const fn hash_members(count: usize) -> u64 {
 /// Measured: 0.8, with `hash_members`.
 pub const KEEP_FIELD: u64 = 100;
 
-/// Compiling a mended filter, whose regexes may take longer than any slice.
+/// Compiling a fixed filter, whose regexes may take longer than any slice.
 pub const RECOMPILE: u64 = 4_000_000;
 
 /// Looking for mistakes in a filter's text.

@@ -40,7 +40,7 @@ impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Stop::Unreadable => "the body is unreadable",
-            Stop::WorkLimit => "the filter reached its limit of work",
+            Stop::WorkLimit => "the filter reached its work limit",
             Stop::TooDeep => "a value is nested too deeply",
             Stop::Paused(_) => "the call was paused",
         })

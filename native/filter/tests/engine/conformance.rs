@@ -116,12 +116,12 @@ fn jmespath_compliance() {
 fn eventbridge_patterns_that_people_wrote() {
     let table: Table = serde_json::from_slice(&files("eventbridge")[0].1).unwrap();
     assert!(table.check(pattern) > 20_000);
-    // As a JSON filter, each is refused or has a warning whose mended text gives the same answers.
+    // As a JSON filter, each is refused or has a warning whose fixed text gives the same answers.
     table.check(|text| match Filter::compile(Language::Json, text) {
         Ok(filter) => {
             let warnings = filter.warnings();
             assert!(warnings[0].message.contains("x-json-eventbridge"), "{warnings:?}");
-            let (argument, text) = warnings[0].mended.first_key_value().unwrap();
+            let (argument, text) = warnings[0].fixed.first_key_value().unwrap();
             Filter::compile(
                 Language::ALL.into_iter().find(|one| one.argument() == *argument).unwrap(),
                 text,

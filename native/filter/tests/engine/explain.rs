@@ -57,7 +57,7 @@ fn its_verdict_is_always_that_of_routing() {
 }
 
 #[test]
-fn it_names_the_condition_the_value_and_the_likely_mend() {
+fn it_names_the_condition_the_value_and_the_likely_fix() {
     let cases = [
         (
             r#"{"a":1,"total":{"$gt":100}}"#,

@@ -1,4 +1,4 @@
-//! Each warning's mended text has to do what was meant.
+//! Each warning's fixed text has to do what was meant.
 
 use crate::generate::arguments;
 use crate::support::*;
@@ -6,11 +6,11 @@ use json_filter::{Publication, Question, Warning};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
-/// The arguments with the mend of `warning`.
-pub fn mended(arguments: &Json, warning: &Warning) -> Json {
+/// The arguments with the fix of `warning`.
+pub fn fixed(arguments: &Json, warning: &Warning) -> Json {
     let mut all = arguments.as_object().unwrap().clone();
     all.remove(warning.argument);
-    all.extend(warning.mended.iter().map(|(name, text)| (name.to_string(), text.as_str().into())));
+    all.extend(warning.fixed.iter().map(|(name, text)| (name.to_string(), text.as_str().into())));
     all.into()
 }
 
@@ -19,7 +19,7 @@ fn warnings(arguments: &Json) -> Vec<Warning> {
 }
 
 #[test]
-fn the_mended_text_takes_what_was_meant_and_no_more() {
+fn the_fixed_text_takes_what_was_meant_and_no_more() {
     for line in case_file("warnings.ndjson").lines() {
         let case: Json = serde_json::from_str(line).unwrap();
         let (arguments, headers) = (&case["args"], literal(case["headers"].clone()));
@@ -46,19 +46,19 @@ fn the_mended_text_takes_what_was_meant_and_no_more() {
             "{line}: {all:?}"
         );
         for warning in &all {
-            assert!(!warning.mended.is_empty(), "{line}");
-            let mended = mended(arguments, warning);
-            assert_eq!(explain(&mended, wanted), (true, vec![]), "{line}: {mended}");
+            assert!(!warning.fixed.is_empty(), "{line}");
+            let fixed = fixed(arguments, warning);
+            assert_eq!(explain(&fixed, wanted), (true, vec![]), "{line}: {fixed}");
             assert!(
-                unwanted.is_null() || explain(&mended, unwanted) == (false, vec![]),
-                "{line}: {mended}"
+                unwanted.is_null() || explain(&fixed, unwanted) == (false, vec![]),
+                "{line}: {fixed}"
             );
         }
     }
 }
 
 #[test]
-fn there_is_no_mend_where_there_is_no_telling_what_was_meant() {
+fn there_is_no_fix_where_there_is_no_telling_what_was_meant() {
     for text in [
         r#"{"$or":[]}"#,
         r#"{"a":{"$in":[]},"b":[1]}"#,
@@ -67,7 +67,7 @@ fn there_is_no_mend_where_there_is_no_telling_what_was_meant() {
         r#"{"[*]":1}"#,
     ] {
         let all = filter(text).warnings();
-        assert!(!all.is_empty() && all.iter().all(|one| one.mended.is_empty()), "{all:?}");
+        assert!(!all.is_empty() && all.iter().all(|one| one.fixed.is_empty()), "{all:?}");
     }
 }
 
@@ -99,16 +99,16 @@ fn what_is_plainly_meant_gets_no_warning() {
 }
 
 #[test]
-fn many_mistakes_give_few_warnings_and_one_mend() {
+fn many_mistakes_give_few_warnings_and_one_fix() {
     let all = filter(
         &json!((0..3000).map(|n| json!({format!("k{n}"): [1]})).collect::<Vec<_>>()).to_string(),
     )
     .warnings();
-    assert_eq!((all.len(), all[0].mended["x-json-filters"].matches("$in").count()), (5, 3000));
+    assert_eq!((all.len(), all[0].fixed["x-json-filters"].matches("$in").count()), (5, 3000));
 }
 
 #[test]
-fn a_body_that_shows_the_filter_right_or_the_mend_wrong_takes_them_away() {
+fn a_body_that_shows_the_filter_right_or_the_fix_wrong_takes_them_away() {
     let seen = |text, body| {
         router_of([filter(text)])
             .explain(&Publication::new(body), &Question::default())
@@ -121,14 +121,14 @@ fn a_body_that_shows_the_filter_right_or_the_mend_wrong_takes_them_away() {
         seen(r#"{"l.a":{"$all":[1,2]},"l.b":1}"#, r#"{"l":[{"a":1,"b":1},{"a":2,"b":1}]}"#),
         []
     );
-    assert!(seen(r#"{"users.*.role":1}"#, r#"{"users":{"u":{"role":1}}}"#)[0].mended.is_empty());
+    assert!(seen(r#"{"users.*.role":1}"#, r#"{"users":{"u":{"role":1}}}"#)[0].fixed.is_empty());
 }
 
 #[test]
-fn any_mended_filter_can_be_bound() {
+fn any_fixed_filter_can_be_bound() {
     check(3000, arguments(), |arguments| {
-        for warning in warnings(&arguments).iter().filter(|warning| !warning.mended.is_empty()) {
-            prop_assert!(subscription(&mended(&arguments, warning), false).is_ok());
+        for warning in warnings(&arguments).iter().filter(|warning| !warning.fixed.is_empty()) {
+            prop_assert!(subscription(&fixed(&arguments, warning), false).is_ok());
         }
         Ok(())
     });

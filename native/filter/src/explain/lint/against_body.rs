@@ -73,9 +73,9 @@ impl Linter<'_, '_> {
                 }
             }
         }
-        let mut mended: Vec<_> = entries.iter().cloned().map(Some).collect();
+        let mut fixed: Vec<_> = entries.iter().cloned().map(Some).collect();
         for ((Reverse(dot), array), mut positions) in below {
-            positions.retain(|position| mended[*position].as_ref() == Some(&entries[*position]));
+            positions.retain(|position| fixed[*position].as_ref() == Some(&entries[*position]));
             let apart: Vec<_> =
                 positions.iter().map(|position| entries[*position].clone()).collect();
             let Some(joint) = self
@@ -94,10 +94,10 @@ impl Linter<'_, '_> {
                 );
                 self.warn(member, cause, "for one and the same element, use $elemMatch");
             }
-            positions.iter().for_each(|position| mended[*position] = None);
-            mended[positions[0]] = Some(joint);
+            positions.iter().for_each(|position| fixed[*position] = None);
+            fixed[positions[0]] = Some(joint);
         }
-        mended.into_iter().flatten().collect()
+        fixed.into_iter().flatten().collect()
     }
 }
 

@@ -13,7 +13,7 @@ const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 /// Finds what was meant as a literal, and is the name of a field.
 pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {
     let (tokens, mut findings) = (tokens::of(text), Findings::default());
-    let (mut mended, mut copied, mut calls) = (String::new(), 0, Vec::new());
+    let (mut fixed, mut copied, mut calls) = (String::new(), 0, Vec::new());
     for (position, token) in tokens.iter().enumerate() {
         let near = |by: isize| {
             position
@@ -61,11 +61,11 @@ pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {
                 clip(token.text)
             );
             findings.warn(token.offset..token.end(), cause, hint);
-            mended.extend([&text[copied..token.offset], &literal]);
+            fixed.extend([&text[copied..token.offset], &literal]);
             copied = token.end();
         }
     }
-    Findings { mended: vec![(language, mended + &text[copied..])], ..findings }
+    Findings { fixed: vec![(language, fixed + &text[copied..])], ..findings }
 }
 
 /// The JSON for a word of JSON or of Python.
@@ -105,9 +105,9 @@ pub(super) fn lint_cel(text: &str, program: &Program) -> Findings {
             operands.into_iter().zip(queries).partition(|(operand, _)| names_body(operand));
         if let Some(moved) = moved.into_iter().map(|(_, query)| query).collect::<Option<Vec<_>>>() {
             let kept: Vec<_> = kept.into_iter().map(|(operand, _)| operand).collect();
-            findings.mended =
+            findings.fixed =
                 vec![(Language::Jmespath, moved.join(" && ")), (Language::Cel, kept.join(" && "))];
-            findings.mended.retain(|(_, text)| !text.is_empty());
+            findings.fixed.retain(|(_, text)| !text.is_empty());
         }
     }
     findings

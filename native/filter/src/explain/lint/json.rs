@@ -12,37 +12,37 @@ use crate::message::path::escape;
 use foldhash::{HashMap, HashSet};
 use std::slice;
 
-/// A member of a mended clause: its name, and its value as text.
+/// A member of a fixed clause: its name, and its value as text.
 pub(super) type Entry = (String, String);
 
 pub(super) struct Linter<'l, 'm> {
     text: &'l str,
     findings: Findings,
-    /// False once there is a mistake with no mend.
-    pub can_mend: bool,
-    /// The bytes left for copies of paths, of which one mend can make thousands.
+    /// False once there is a mistake with no fix.
+    pub can_fix: bool,
+    /// The bytes left for copies of paths, of which one fix can make thousands.
     room: usize,
     /// A message, while the clauses are about its body.
     pub content: Option<&'l mut Content<'m>>,
 }
 
-pub(super) fn lint(text: &str, content: Option<&mut Content<'_>>) -> Findings {
+pub(super) fn lint(text: &str, language: Language, content: Option<&mut Content<'_>>) -> Findings {
     let json = Json::parse(text).expect("it has been compiled");
     let mut linter = Linter {
         text,
         findings: Findings::default(),
-        can_mend: true,
+        can_fix: true,
         room: limits::FILTER_BYTES * 2,
         content,
     };
-    let mended = if is_pattern(&json) {
+    let fixed = if language == Language::Json && is_pattern(&json) {
         let cause = "it is an EventBridge pattern, whose lists and objects are compared whole here";
         linter.findings.warn(0..text.len(), cause, "use the argument x-json-eventbridge");
         (Language::Eventbridge, text.trim().into())
     } else {
-        (Language::Json, linter.filter(&json))
+        (language, linter.filter(&json))
     };
-    let Linter { mut findings, can_mend, .. } = linter;
+    let Linter { mut findings, can_fix, .. } = linter;
     for warning in &mut findings.warnings {
         warning.place = if warning.span.start == 0 {
             String::new()
@@ -50,7 +50,7 @@ pub(super) fn lint(text: &str, content: Option<&mut Content<'_>>) -> Findings {
             clip(&json.place(warning.span.start))
         };
     }
-    Findings { mended: can_mend.then_some(mended).into_iter().collect(), ..findings }
+    Findings { fixed: can_fix.then_some(fixed).into_iter().collect(), ..findings }
 }
 
 /// Lists of plain values at the top do not show it, as those are also meant as `$in`. So is the key `in`.
@@ -91,9 +91,9 @@ impl Linter<'_, '_> {
         value_at(self.text, json.offset).into()
     }
 
-    /// A copy of `path`, unless the mended text would be too long to bind.
+    /// A copy of `path`, unless the fixed text would be too long to bind.
     pub fn copy(&mut self, path: &str) -> String {
-        self.can_mend &= path.len() <= self.room;
+        self.can_fix &= path.len() <= self.room;
         self.room = self.room.saturating_sub(path.len());
         if self.room == 0 { String::new() } else { path.into() }
     }
@@ -124,9 +124,9 @@ impl Linter<'_, '_> {
     /// A clause about something else than the body.
     pub fn inner_clause(&mut self, json: &Json) -> String {
         let content = self.content.take();
-        let mended = clause(self.conjunction(json));
+        let fixed = clause(self.conjunction(json));
         self.content = content;
-        mended
+        fixed
     }
 
     /// A clause, or a list of them that must all hold.
@@ -140,11 +140,11 @@ impl Linter<'_, '_> {
     fn joined(&mut self, clauses: &[&[Member]], rival: Option<&str>) -> Vec<Entry> {
         let (mut entries, mut either) = (Vec::new(), Vec::new());
         for members in clauses {
-            let mended = self.members(members);
+            let fixed = self.members(members);
             if members.iter().any(|member| rival == Some(member.name.as_str())) {
-                either.push(clause(mended));
+                either.push(clause(fixed));
             } else {
-                entries.extend(mended);
+                entries.extend(fixed);
             }
         }
         entries.extend((!either.is_empty()).then(|| ("$or".into(), list(either))));
@@ -203,16 +203,16 @@ impl Linter<'_, '_> {
         let clauses = clauses_of(&member.value);
         if clauses.is_empty() && member.name == "$or" {
             self.warn(member, "an empty $or matches nothing", "was a list empty by mistake?");
-            self.can_mend = false;
+            self.can_fix = false;
         }
-        let mut mended = Vec::new();
+        let mut fixed = Vec::new();
         for (position, members) in clauses.into_iter().enumerate() {
-            mended.push(clause(match member.value.elements() {
+            fixed.push(clause(match member.value.elements() {
                 Some(clauses) => self.conjunction(&clauses[position]),
                 None => self.members(members),
             }));
         }
-        list(mended)
+        list(fixed)
     }
 
     #[inline(never)] // Keeps its frame out of a recursion.
@@ -227,7 +227,7 @@ impl Linter<'_, '_> {
             member.name.split_once(".*").is_some_and(|(before, _)| self.is_object(before));
         let plain =
             paths::without_brackets(&member.name).filter(|plain| plain != "*" && !is_any_key);
-        self.can_mend &= plain.is_some();
+        self.can_fix &= plain.is_some();
         let plain = plain.unwrap_or_default();
         match plain.strip_prefix(paths::ANY_ROW) {
             Some(inner) => vec![("$elemMatch".into(), clause(self.field(inner, member)))],

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
-/// For one argument. Its mended text also has the mends of any further ones.
+/// For one argument. Its fixed text also has the fixes of any further ones.
 const MOST_WARNINGS: usize = 5;
 
 /// Something in a filter that is probably a mistake.
@@ -32,9 +32,9 @@ pub struct Warning {
     pub cause: String,
     /// What to write instead.
     pub hint: String,
-    /// The arguments to bind in place of this one, with all its mistakes mended. It is empty if there is no
+    /// The arguments to bind in place of this one, with all its mistakes fixed. It is empty if there is no
     /// telling what was meant.
-    pub mended: BTreeMap<&'static str, String>,
+    pub fixed: BTreeMap<&'static str, String>,
     /// All of the above, in sentences.
     pub message: String,
     /// The bytes of the argument that it is about.
@@ -44,19 +44,19 @@ pub struct Warning {
 
 impl Warning {
     fn with_message(self) -> Self {
-        let mended: Vec<_> = self
-            .mended
+        let fixed: Vec<_> = self
+            .fixed
             .iter()
             .map(|(argument, text)| format!("{argument}: {}", one_line(text)))
             .collect();
         let stop = if self.hint.ends_with('?') { "" } else { "." };
-        let mended = if mended.is_empty() {
+        let fixed = if fixed.is_empty() {
             String::new()
         } else {
-            format!("{stop} Mended, it is {}", mended.join(" with "))
+            format!("{stop} Suggested fix: {}", fixed.join(" with "))
         };
         let location = location(self.argument, &self.place, None);
-        Self { message: format!("{location}{}; {}{mended}", self.cause, self.hint), ..self }
+        Self { message: format!("{location}{}; {}{fixed}", self.cause, self.hint), ..self }
     }
 }
 
@@ -70,7 +70,7 @@ impl fmt::Display for Warning {
 #[derive(Default)]
 struct Findings {
     warnings: Vec<Warning>,
-    mended: Vec<(Language, String)>,
+    fixed: Vec<(Language, String)>,
 }
 
 impl Findings {
@@ -106,8 +106,8 @@ impl Filter {
     fn lint(&self, mut content: Option<&mut Content<'_>>) -> Vec<Warning> {
         let mut all = Vec::new();
         for ((language, text), part) in self.compiled.source.iter().zip(&self.parts) {
-            let Findings { warnings, mended } = match part {
-                Part::Json(_) => json::lint(text, content.as_deref_mut()),
+            let Findings { warnings, fixed } = match part {
+                Part::Json(_) => json::lint(text, *language, content.as_deref_mut()),
                 Part::Jmespath(_) => expressions::lint_jmespath(text, *language),
                 Part::Cel(program) => expressions::lint_cel(text, program),
                 Part::Eventbridge(_) => continue,
@@ -116,14 +116,14 @@ impl Filter {
                 (other == language || self.text(*other).is_empty())
                     && Self::compile(*other, text).is_ok()
             };
-            let is_mended = !warnings.is_empty() && mended.iter().all(can_be_bound);
-            let mended = mended
+            let is_fixed = !warnings.is_empty() && fixed.iter().all(can_be_bound);
+            let fixed = fixed
                 .into_iter()
-                .filter(|_| is_mended)
+                .filter(|_| is_fixed)
                 .map(|(other, text)| (other.argument(), text));
-            let mended: BTreeMap<_, _> = mended.collect();
+            let fixed: BTreeMap<_, _> = fixed.collect();
             all.extend(warnings.into_iter().map(|warning| {
-                Warning { argument: language.argument(), mended: mended.clone(), ..warning }
+                Warning { argument: language.argument(), fixed: fixed.clone(), ..warning }
                     .with_message()
             }));
         }

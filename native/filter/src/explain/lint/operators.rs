@@ -101,7 +101,7 @@ impl Linter<'_, '_> {
                 }
                 "$in" | "$all" if json.elements().is_some_and(<[_]>::is_empty) => {
                     self.warn(member, "an empty list matches nothing", "was it empty by mistake?");
-                    self.can_mend = false;
+                    self.can_fix = false;
                     self.as_written(json)
                 }
                 "$regex" if let Some(regex) = json.as_str().and_then(without_slashes) => {
@@ -141,9 +141,9 @@ impl Linter<'_, '_> {
     /// Among operators there is no room for an `$or`.
     fn inner_operators(&mut self, json: &Json) -> String {
         match <[Entry; 1]>::try_from(self.operators("", json.members().unwrap_or_default())) {
-            Ok([(path, mended)]) if path.is_empty() => mended,
+            Ok([(path, fixed)]) if path.is_empty() => fixed,
             _ => {
-                self.can_mend = false;
+                self.can_fix = false;
                 String::new()
             }
         }
@@ -189,7 +189,7 @@ impl Linter<'_, '_> {
             ))
         });
         let clauses: Option<Vec<_>> = clauses.collect();
-        self.can_mend &= clauses.is_some();
+        self.can_fix &= clauses.is_some();
         Some(list(clauses.unwrap_or_default()))
     }
 

@@ -146,7 +146,7 @@ fn reject_misplaced_test(Member { name, value, offset }: &Member) -> Result<(), 
         }
         _ => return Ok(()),
     };
-    Err(Refusal::new(format!("{name} stands where a field's name does"), hint).at(*offset))
+    Err(Refusal::new(format!("{name} is used as a field name"), hint).at(*offset))
 }
 
 /// The patterns of an `$or`, unless it is an ordinary field.

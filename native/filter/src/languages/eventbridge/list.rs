@@ -115,7 +115,7 @@ fn test(Member { name, value, offset }: &Member) -> Result<Test, Refusal> {
             let hint = suggest(
                 name.trim_start_matches('$'),
                 TESTS,
-                "a nested pattern stands without a list",
+                "a nested pattern goes outside the list",
             );
             return Err(Refusal::new(format!("unknown test {}", excerpt(name)), hint).at(*offset));
         }

@@ -95,7 +95,7 @@ fn lower(ast: &Ast, depth: usize) -> Result<Expr, Refusal> {
             Expr::Call(function, arguments.collect::<Result<_, _>>()?)
         }
         Ast::Expref { offset, .. } => {
-            let cause = "& stands only in map, sort_by, min_by and max_by";
+            let cause = "& is allowed only in map, sort_by, min_by and max_by";
             return Err(Refusal::new(cause, "did you mean &&?").at(*offset));
         }
     })

@@ -80,7 +80,7 @@ impl Compiler<'_> {
                 } else {
                     "move it to the top of the filter"
                 };
-                Err(Refusal::new(format!("{} cannot stand here", member.name), hint)
+                Err(Refusal::new(format!("{} is not allowed here", member.name), hint)
                     .at(member.offset))
             }
             "$headers" => self.clause(value, Scope::Inside(Root::Headers)),

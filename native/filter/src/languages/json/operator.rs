@@ -104,7 +104,10 @@ impl Target {
                     }
                     _ => "use $or or $elemMatch".into(),
                 };
-                let cause = format!("{} stands inside a literal", excerpt(&stray.name));
+                let cause = format!(
+                    "{} is inside a plain value, where it would be compared as a key",
+                    excerpt(&stray.name)
+                );
                 Err(Refusal::new(cause, hint + ", or $eq to compare it as written")
                     .at(stray.offset))
             }
@@ -289,7 +292,7 @@ fn unknown(name: &str) -> Refusal {
         return Refusal::new(format!("{shown} does not go inside $asNumber or $asTime"), hint);
     }
     if !name.starts_with('$') {
-        let cause = format!(r#"the plain key "{shown}" stands among operators"#);
+        let cause = format!(r#"the plain key "{shown}" is mixed with operators"#);
         let meant = OPERATORS.iter().find(|known| known[1..] == *name);
         return Refusal::new(
             cause,

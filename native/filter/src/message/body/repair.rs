@@ -30,7 +30,7 @@ pub(super) fn unpadded(text: &[u8]) -> &[u8] {
     &text[..end + text[end..].iter().take_while(|byte| **byte != 0).count()]
 }
 
-/// The text with its defects mended, if it has any.
+/// The text with its defects fixed, if it has any.
 pub(super) fn apply(text: &str, meter: &Meter) -> Result<Option<String>, Stop> {
     let mut repaired = String::new();
     let mut copied = 0;
