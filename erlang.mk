@@ -77,10 +77,17 @@ build/broker.plt: build/broker erlang.mk
 		"$(BROKER)"/plugins/rabbit-*/ebin/rabbit_policy_merge_strategy.beam \
 		"$(BROKER)"/plugins/rabbitmq_management-*/ebin/rabbit_mgmt_extension.beam > build/broker.plt.log || test -f $@
 
-lint-erlang: example-plugin build/test build/broker.plt
+# The newest compiler has warnings of its own. It needs the behaviours of a broker whose beams it can load.
+lint-newest-otp: build/cli/$(CLI_BEHAVIOUR)
+	@rm -rf build/newest-otp && mkdir -p build/newest-otp
+	@otp=$$($(TOOLCHAIN) newest-erlang) && broker=$$($(TOOLCHAIN) rabbitmq-$(NEWEST)) && \
+		PATH="$$otp/bin:$$PATH" ERL_LIBS="$$broker/lib/rabbitmq/plugins" erlc -Werror -pa build/cli -pa build/newest-otp \
+		-o build/newest-otp erlang/src/*.erl erlang/test/*.erl examples/custom-filter/*.erl
+
+lint-erlang: example-plugin build/test build/broker.plt lint-newest-otp
 	@for script in scripts/*.escript; do out=$$($(WITH_OTP) escript -s $$script) && test -z "$$out" || { echo "$$out"; exit 1; }; done
 	@$(WITH_OTP) escript scripts/xref.escript build/ebin $(EXAMPLE_STAGE)/ebin
 	@$(WITH_OTP) dialyzer --quiet --no_check_plt --plt build/broker.plt -Wunmatched_returns -Werror_handling \
 		build/ebin $(EXAMPLE_STAGE)/ebin
 
-.PHONY: example-plugin eunit lint-erlang FORCE
+.PHONY: example-plugin eunit lint-erlang lint-newest-otp FORCE

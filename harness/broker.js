@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { copyFileSync, existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ROOT, freePorts, run, scratchFolder, tethered, tool } from './process.js';
 
@@ -23,6 +23,7 @@ function versionOf(home) {
  * @property {string} [series]  the version of RabbitMQ
  * @property {string[]} [plugins]  those that are enabled
  * @property {string} [config]  more lines for rabbitmq.conf
+ * @property {string} [archives]  the folder of the plugin's archive, if not the one that was just built
  * @property {string} [flags]  more arguments for the Erlang VM
  * @property {Record<string, string>} [env]  more environment variables
  */
@@ -99,7 +100,7 @@ export class Broker {
    * @param {Awaited<ReturnType<typeof freePorts>>} claim
    * @param {Options} options
    */
-  constructor(name, site, claim, { plugins = [PLUGIN], config = '', flags = '', env }) {
+  constructor(name, site, claim, { plugins = [PLUGIN], config = '', flags = '', env, archives }) {
     const [amqp, distribution, management, prometheus, mqtt, stomp, firstOfCli, , lastOfCli] = claim.ports;
     this.site = site;
     this.claim = claim;
@@ -126,12 +127,7 @@ export class Broker {
       RABBITMQ_LOG_BASE: this.file('log'),
       ...env,
     };
-    mkdirSync(this.file('plugins'), { recursive: true });
-    for (const folder of ['plugins', 'build/examples'].map((path) => join(ROOT, path)).filter(existsSync)) {
-      for (const archive of readdirSync(folder).filter((file) => file.endsWith('.ez'))) {
-        copyFileSync(join(folder, archive), this.file(`plugins/${archive}`));
-      }
-    }
+    this.install(archives);
     writeFileSync(this.file('enabled_plugins'), `[${plugins}].`);
     this.configure(config);
   }
@@ -139,6 +135,17 @@ export class Broker {
   /** @param {string} name */
   file(name) {
     return join(this.folder, name);
+  }
+
+  /** Replaces the archives, as of the next boot. @param {string} [folder] */
+  install(folder) {
+    rmSync(this.file('plugins'), { recursive: true, force: true });
+    mkdirSync(this.file('plugins'), { recursive: true });
+    for (const from of [folder ?? join(ROOT, 'plugins'), join(ROOT, 'build/examples')].filter(existsSync)) {
+      for (const archive of readdirSync(from).filter((file) => file.endsWith('.ez'))) {
+        copyFileSync(join(from, archive), this.file(`plugins/${archive}`));
+      }
+    }
   }
 
   /** Takes effect at the next boot. @param {string} config */
@@ -154,7 +161,7 @@ export class Broker {
       `prometheus.tcp.port = ${prometheus}`,
       'log.console = true',
       'log.console.use_colors = off',
-      'log.file = false',
+      `log.file = ${this.file('rabbitmq.log')}`,
       config,
     ];
     writeFileSync(this.file('rabbitmq.conf'), `${lines.join('\n')}\n`);

@@ -32,6 +32,7 @@ For the examples, in another terminal:
 Management UI   http://127.0.0.1:${management}/#/json-exchange   (guest, guest)
 Metrics         http://127.0.0.1:${prometheus}/metrics
 STOMP           127.0.0.1:${stomp}
+Log             ${broker.file('rabbitmq.log')}
 rabbitmqctl     ${broker.wrapper('rabbitmqctl')}
 
 Ctrl-C stops the broker and deletes its data.`);

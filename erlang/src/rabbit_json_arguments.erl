@@ -50,7 +50,7 @@ validate_binding(X, #binding{source = Name, destination = Destination} = Binding
             Text = rabbit_json_text:format("the binding of ~ts to ~ts is refused: ~s",
                                            [rabbit_json_text:name(Destination), rabbit_json_text:name(Name), Brief]),
             %% That of 3.12 goes on without a word.
-            ?LOG_WARNING("json: ~ts", [Text]),
+            logger:warning("json: ~ts", [Text]),
             {error, rabbit_misc:amqp_error(precondition_failed, "~s", [rabbit_json_text:ascii(Text, 1000)], none)};
         %% Anything but short ASCII through "~s" can close the client's whole connection.
         {{error, Brief, _Details}, _} ->
@@ -71,7 +71,21 @@ warn(#binding{source = Name, destination = Destination} = Binding, Warnings) ->
 %% A warning is a map of JSON terms.
 -spec check_binding(rabbit_types:exchange(), rabbit_types:binding()) ->
           {ok, Warnings :: [map()]} | {error, Brief :: binary(), Details :: map()}.
-check_binding(X, #binding{args = Arguments} = Binding) ->
+check_binding(X, Binding) ->
+    case check_here(X, Binding) of
+        {ok, _} = Accepted ->
+            %% As below, neither a boot nor a repeated bind is refused for the state of the cluster.
+            case [Objection || not rabbit:is_booting(), Objection <- rabbit_json_releases:objections(X, Binding),
+                               not rabbit_json_store:has_binding(Binding)] of
+                [] -> Accepted;
+                [First | _] -> {error, rabbit_json_text:ascii(First, ?REFUSAL_BYTES), #{<<"cause">> => First}}
+            end;
+        Refused ->
+            Refused
+    end.
+
+-spec check_here(rabbit_types:exchange(), rabbit_types:binding()) -> {ok, [map()]} | {error, binary(), map()}.
+check_here(X, #binding{args = Arguments} = Binding) ->
     MostMemory = case rabbit:is_booting() of
                      %% A refusal would stop the import of definitions, and with it the boot.
                      true -> infinity;

@@ -81,6 +81,8 @@ state(Exchange, Id, {Module, _} = Registration, Arguments) ->
         _ ->
             {ok, State} = Module:compile(rabbit_json:decode(Arguments)),
             %% Never inserts, so a publisher that races an unbind leaves nothing behind.
-            _ = catch ets:update_element(?MODULE, {Exchange, Id}, {#custom.compiled, {Registration, State}}),
+            _ = try ets:update_element(?MODULE, {Exchange, Id}, {#custom.compiled, {Registration, State}})
+                catch error:badarg -> false
+                end,
             State
     end.

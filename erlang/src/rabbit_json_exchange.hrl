@@ -1,4 +1,4 @@
--include_lib("kernel/include/logger.hrl").
+%% None of OTP's own headers: the official image has deleted them.
 -include_lib("rabbit_common/include/rabbit.hrl").
 
 -define(APP, rabbitmq_json_exchange).

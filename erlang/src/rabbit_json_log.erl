@@ -12,7 +12,7 @@ warn(#handle{name = Name, metrics = Metrics}, Topic, Describe) ->
         true ->
             %% Failing to describe a message must not cost it its route.
             Text = try Describe() catch _:_ -> atom_to_list(Topic) end,
-            ?LOG_WARNING("json ~ts: ~ts~s", [rabbit_json_text:name(Name), Text, footer(Topic)]);
+            logger:warning("json ~ts: ~ts~s", [rabbit_json_text:name(Name), Text, footer(Topic)]);
         false ->
             ok
     end.

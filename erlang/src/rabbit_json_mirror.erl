@@ -53,7 +53,7 @@ discard(Name) ->
     ok = rabbit_json_faults:remove_all(Name),
     ok = rabbit_json_custom:remove_all(Name),
     ok = rabbit_json_suspects:remove_all(Name),
-    lists:foreach(fun(Handle) -> catch rabbit_json_job:close(Handle) end, Handles),
+    lists:foreach(fun rabbit_json_job:close/1, Handles),
     Handles.
 
 %% False for an exchange that is gone, or was declared again with other arguments.
@@ -138,8 +138,8 @@ step(Handle, Binds, Unbinds, Marks) ->
 take_role(_Id, {invalid, Refusal}, #binding{source = Name, destination = Destination}) ->
     %% Not from the owner: the log may be routed by the very router that it is building.
     _ = spawn(fun() ->
-                      ?LOG_WARNING("json ~ts: skipping a stored binding of ~ts: ~s",
-                                   [rabbit_json_text:name(Name), rabbit_json_text:name(Destination), Refusal])
+                      logger:warning("json ~ts: skipping a stored binding of ~ts: ~s",
+                                     [rabbit_json_text:name(Name), rabbit_json_text:name(Destination), Refusal])
               end),
     ok;
 take_role(Id, catch_all, Binding) ->

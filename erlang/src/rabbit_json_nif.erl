@@ -50,11 +50,19 @@ load(Dir) ->
             _ = file:delete(Copy ++ ".so"),
             case Loaded of
                 ok -> ok;
-                {error, {_, Cause}} -> cannot_load(Cause)
+                {error, {_, Cause}} -> cannot_load([Cause, advice(Dir, string:find(Cause, "failed to map segment"))])
             end;
         {error, Cause} ->
             cannot_load(["copying it to ", Dir, ": ", file:format_error(Cause)])
     end.
+
+%% That is all that the system's loader says of a folder from which no code may run.
+-spec advice(file:filename(), unicode:chardata() | nomatch) -> io_lib:chars().
+advice(_Dir, nomatch) ->
+    "";
+advice(Dir, _Found) ->
+    io_lib:format(". ~ts is probably mounted noexec: set RABBITMQ_PLUGINS_EXPAND_DIR to a folder "
+                  "from which code may run, and that is for this node alone", [Dir]).
 
 -spec cannot_load(io_lib:chars()) -> {error, string()}.
 cannot_load(Cause) ->

@@ -26,7 +26,7 @@ announce(Name, Serial, {_, Bindings}) when length(Bindings) > ?MOST_BINDINGS ->
     announce(Name, Serial, unknown);
 announce(Name, Serial, Change) ->
     Calls = rabbit_json_peers:call(?MODULE, deliver, [Name, Serial, Change]),
-    _ = catch deliver(0, Name, Serial, Change),
+    _ = try deliver(0, Name, Serial, Change) catch _:_ -> lost end,
     rabbit_json_peers:await(Calls).
 
 %% The wait for the local replica happens here, so that it does not hold up the owner.

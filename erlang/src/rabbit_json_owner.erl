@@ -56,9 +56,10 @@ call_once(Name, Request) ->
     try
         gen_server:call(find(Name), Request, infinity)
     catch exit:_ ->
-            case catch rabbit_json_store:exchange(Name) of
+            try rabbit_json_store:exchange(Name) of
                 not_found -> not_found;
-                _ -> unavailable
+                {ok, _} -> unavailable
+            catch _:_ -> unavailable
             end
     end.
 

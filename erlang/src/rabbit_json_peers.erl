@@ -5,7 +5,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([create_table/0, call/3, await/1]).
+-export([create_table/0, call/3, await/1, responsive/0]).
 
 -export_type([calls/0]).
 
@@ -37,10 +37,15 @@ call(Module, Function, Arguments) ->
                         || Node <- Nodes]}
     end.
 
+%% The other nodes, but for those that were given up on.
+-spec responsive() -> [node()].
+responsive() ->
+    [Node || Node <- peers(), not is_given_up(Node)].
+
 %% A node that has left the cluster may still be connected, and has a store of its own.
 -spec peers() -> [node()].
 peers() ->
-    case nodes() =/= [] andalso (catch rabbit_nodes:list_members()) of
+    case nodes() =/= [] andalso try rabbit_nodes:list_members() catch _:_ -> [] end of
         [_ | _] = Members -> [Node || Node <- nodes(), lists:member(Node, Members)];
         _ -> nodes()
     end.
@@ -54,7 +59,7 @@ await({Position, Calls}) ->
 -spec await(node(), erpc:request_id(), position(), Last :: position() | unknown, AliveAt :: integer()) -> ok.
 await(Node, Request, Position, Last, AliveAt) ->
     %% A call fails on a node that lacks the plugin or has gone down, and neither routes.
-    case catch erpc:wait_response(Request, ?PROBE_MS) of
+    case try erpc:wait_response(Request, ?PROBE_MS) catch _:_ -> failed end of
         no_response ->
             Left = AliveAt + ?PATIENCE_MS - now_ms(),
             case Left > 0 andalso probe(Node, Left) of
@@ -75,7 +80,7 @@ await(Node, Request, Position, Last, AliveAt) ->
 %% Or its answer would come to the caller's mailbox.
 -spec abandon(erpc:request_id()) -> ok.
 abandon(Request) ->
-    _ = catch erpc:receive_response(Request, 0),
+    _ = try erpc:receive_response(Request, 0) catch _:_ -> none end,
     ok.
 
 -spec probe(node(), non_neg_integer()) -> position() | silent | absent.
@@ -89,12 +94,12 @@ probe(Node, Timeout) ->
 
 -spec give_up(node(), position()) -> ok.
 give_up(Node, Position) ->
-    _ = (catch ets:insert_new(?MODULE, {Node})) =:= true andalso
+    _ = try ets:insert_new(?MODULE, {Node}) catch error:badarg -> false end andalso
         spawn(fun() ->
-                      ?LOG_WARNING("json exchange: node ~s has shown no sign of life for ~b s. Until it does, clients "
-                                   "get their bind-ok and unbind-ok without it", [Node, ?PATIENCE_MS div 1000]),
+                      logger:warning("json exchange: node ~s has shown no sign of life for ~b s. Until it does, clients "
+                                     "get their bind-ok and unbind-ok without it", [Node, ?PATIENCE_MS div 1000]),
                       await_return(Node, Position),
-                      catch ets:delete(?MODULE, Node)
+                      try ets:delete(?MODULE, Node) catch error:badarg -> true end
               end),
     rabbit_json_metrics:add_to_node(unawaited_changes, 1).
 
@@ -107,7 +112,7 @@ await_return(Node, Position) ->
             timer:sleep(10),
             await_return(Node, Position);
         Now when is_integer(Now) ->
-            ?LOG_INFO("json exchange: node ~s has caught up, and binds wait for it again", [Node]);
+            logger:info("json exchange: node ~s has caught up, and binds wait for it again", [Node]);
         absent ->
             ok
     end.

@@ -17,13 +17,13 @@ start() ->
             ok = rabbit_sup:start_restartable_child(rabbit_json_sup),
             ok = rabbit_registry:register(exchange, atom_to_binary(?TYPE), rabbit_exchange_type_json),
             ok = rabbit_json_limits:register(),
-            _ = [?LOG_WARNING("json exchange: ~ts", [Caveat])
+            _ = [logger:warning("json exchange: ~ts", [Caveat])
                  || Caveat <- rabbit_json_series:caveats(rabbit_misc:version(), rabbit_json_store:is_khepri())],
             %% From 3.13 the first publisher caches the route function here for the whole node.
             %% It could be a channel that still remembers the type as missing.
             persistent_term:put(?TYPE, {fun rabbit_exchange_type_json:route/3, 3});
         {error, Reason} ->
-            ?LOG_ERROR("~ts", [Reason]),
+            logger:error("~ts", [Reason]),
             {error, Reason}
     end.
 

@@ -13,7 +13,7 @@
 with_router(Caller, X, Route) ->
     case try {ok, router(Caller, X)} catch _:_ -> none end of
         {ok, Handle} when Caller =:= ours ->
-            try Route(Handle) after catch rabbit_json_job:close(Handle) end;
+            try Route(Handle) after rabbit_json_job:close(Handle) end;
         {ok, Handle} ->
             Route(Handle);
         %% Only a line of the log is lost.

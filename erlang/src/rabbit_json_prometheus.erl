@@ -39,7 +39,8 @@ deregister() -> if_running(fun(Registry) -> prometheus_registry:deregister_colle
 
 -spec if_running(fun((prometheus_registry:registry()) -> term())) -> ok.
 if_running(Call) ->
-    _ = [catch Call(Registry) || whereis(prometheus_sup) =/= undefined, Registry <- [default, 'per-object']],
+    _ = [try Call(Registry) catch _:_ -> stopped end
+         || whereis(prometheus_sup) =/= undefined, Registry <- [default, 'per-object']],
     ok.
 
 -spec deregister_cleanup(prometheus_registry:registry()) -> ok.

@@ -67,9 +67,10 @@ is_khepri() ->
 %% How far this replica has got through Khepri's log. On Mnesia, which commits on all nodes at once, it stays 0.
 -spec position() -> non_neg_integer().
 position() ->
-    case catch is_khepri() andalso ra:key_metrics({rabbit_khepri:get_store_id(), node()}) of
+    try is_khepri() andalso ra:key_metrics({rabbit_khepri:get_store_id(), node()}) of
         #{last_applied := Index} -> Index;
         _ -> 0
+    catch _:_ -> 0
     end.
 
 %% It changes when any serial does, or an exchange goes, and is quick to read.

@@ -26,6 +26,7 @@ init([]) ->
     ok = rabbit_json_custom:create_table(),
     ok = rabbit_json_suspects:create_table(),
     ok = rabbit_json_peers:create_table(),
+    ok = rabbit_json_releases:create_table(),
     ok = rabbit_json_taps:create_table(),
     Rounds = [#{id => Round, start => {rabbit_json_watchdog, start_link, [Round]}}
               || Round <- [serials, suspects, sweep]],
