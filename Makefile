@@ -25,10 +25,13 @@ dist: build/ebin ## Build the plugin into plugins/
 	cargo build --release --locked -p rabbit-json-nif
 	$(call archive,$(TARGET)/release/$(LIBRARY),plugins)
 
-release: build/ebin ## Build for glibc 2.28 and later into build/release/, optionally for ARCH=aarch64
-	scripts/portable-library.sh $(ARCH) $(TARGET)
-	$(call archive,$(TARGET)/$(ARCH)-unknown-linux-gnu/release/$(LIBRARY),build/release)
-	cd build/release && sha256sum $(ARCHIVE).ez > $(ARCHIVE).ez.sha256
+release: PORTABLE = $(TARGET)/$(ARCH)-unknown-linux-gnu/release
+release: TARBALL = json-filter-$(VERSION)-$(PLATFORM).tar.gz
+release: build/ebin ## Build the plugin and json-filter for glibc 2.28 and later into build/release/ARCH/, optionally for ARCH=aarch64
+	scripts/portable-build.sh $(ARCH) $(TARGET)
+	$(call archive,$(PORTABLE)/$(LIBRARY),build/release/$(ARCH))
+	tar -czf build/release/$(ARCH)/$(TARBALL) --owner=0 --group=0 LICENSE -C $(PORTABLE) json-filter
+	cd build/release/$(ARCH) && sha256sum $(ARCHIVE).ez $(TARBALL) > $(PLATFORM).sha256
 
 cli: ## Build json-filter into target/release/
 	cargo build --release --locked -p json-filter

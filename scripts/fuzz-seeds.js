@@ -2,7 +2,14 @@
 
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 
-const LANGUAGES = ['x-json-filters', 'x-json-jmespath', 'x-json-jmespath-key', 'x-json-cel', 'x-json-eventbridge', 'x-json-guard'];
+const LANGUAGES = [
+  'x-json-filters',
+  'x-json-jmespath',
+  'x-json-jmespath-key',
+  'x-json-cel',
+  'x-json-eventbridge',
+  'x-json-guard',
+];
 
 /** @param {string} target @param {number} n @param {(string | Buffer)[]} parts */
 function seed(target, n, ...parts) {
