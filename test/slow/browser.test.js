@@ -13,6 +13,26 @@ const executablePath =
 const skip = !executablePath && !process.env.CI && 'Chromium is not on PATH';
 const PREFIX = '/rabbit';
 
+/** In the page: the texts whose contrast is below what WCAG asks for. */
+function faintTexts(root) {
+  const { getComputedStyle } = root.ownerDocument.defaultView;
+  const numbers = (text) => text.match(/[\d.]+/g).map(Number);
+  const colour = (element, property) => numbers(getComputedStyle(element)[property]);
+  const behind = (element) => {
+    const own = element ? colour(element, 'backgroundColor') : [255, 255, 255];
+    return own[3] === 0 ? behind(element.parentElement) : own;
+  };
+  const light = (rgb) =>
+    [0.2126, 0.7152, 0.0722].reduce((sum, share, n) => sum + share * ((rgb[n] / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+  const isFaint = (element) =>
+    Math.abs(Math.log(light(colour(element, 'color')) / light(behind(element)))) < Math.log(4.5);
+  const hasText = (element) => [...element.childNodes].some((node) => node.data?.trim());
+  return [...root.querySelectorAll(':not(option, :disabled)')]
+    .filter(hasText)
+    .filter(isFaint)
+    .map((element) => element.textContent);
+}
+
 describe('the management page, under a path prefix', { timeout: 2 * BOUNDED.timeout, skip }, () => {
   let [nodes, browser, client] = [[]];
   before(async () => {
@@ -71,8 +91,11 @@ describe('the management page, under a path prefix', { timeout: 2 * BOUNDED.time
       trace: () => press('Trace', 'Trace live messages'),
       lists: (pattern) => eventually(async () => assert.match(await region('Bindings').innerText(), pattern), 60_000),
       async shoot(name) {
+        await page.mouse.move(0, 0);
+        await page.evaluate('scrollTo(0, 0)');
         for (const colorScheme of ['dark', 'light']) {
           await page.emulateMedia({ colorScheme });
+          await eventually(async () => assert.deepEqual(await page.locator('#json-exchange').evaluate(faintTexts), []));
           await page.screenshot({
             path: `${ROOT}/build/screenshots/${name}-${colorScheme}-${SERIES}.png`,
             fullPage: true,
