@@ -12,7 +12,7 @@ channel.exchange_declare("samples", "json", durable=True)
 
 bindings = {
     "lab": {"x-json-filters": json.dumps({"site": "lab"})},
-    "unjudged": {"x-json-faults": True},
+    "faults": {"x-json-faults": True},
 }
 for queue, arguments in bindings.items():
     channel.queue_declare(queue, exclusive=True)

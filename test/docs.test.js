@@ -7,7 +7,7 @@ import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, resolve } from 'node:path';
 import { describe, test } from 'node:test';
 import { JSON_FILTER, ROOT, run } from '../harness/process.js';
-import { BOUNDED, PLUGIN, hasPromtool, useBroker, where } from './support.js';
+import { BOUNDED, PLUGIN, useBroker, where } from './support.js';
 
 const PAGES = readdirSync(`${ROOT}/docs`).filter((name) => name.endsWith('.md'));
 const read = (page) => readFileSync(resolve(ROOT, 'docs', page), 'utf8');
@@ -61,7 +61,7 @@ function enlarged(body) {
 
 describe('the manual', BOUNDED, () => {
   const on = useBroker({
-    plugins: [PLUGIN, 'rabbitmq_json_signed_filter'],
+    plugins: [PLUGIN, 'rabbitmq_management', 'rabbitmq_json_signed_filter'],
     config: blocks('operations.md', 'ini').join('\n'),
   });
 
@@ -108,19 +108,25 @@ describe('the manual', BOUNDED, () => {
     const programs = [dirname(broker.wrapper('rabbitmqctl')), dirname(JSON_FILTER)];
     const options = {
       cwd: broker.folder,
-      env: { ...process.env, PATH: [...programs, process.env.PATH].join(delimiter) },
+      env: {
+        ...process.env,
+        RABBITMQ_MANAGEMENT_URL: broker.managementUrl,
+        PATH: [...programs, process.env.PATH].join(delimiter),
+      },
     };
-    for (const [, command, shown] of ['debugging.md', 'warnings.md']
-      .flatMap((page) => blocks(page, 'console'))
+    for (const name of ['bindings.yaml', 'cases.yaml'])
+      writeFileSync(broker.file(name), blocks('deploying.md', `yaml ${name}`)[0]);
+    for (const [, command, shown] of PAGES.flatMap((page) => blocks(page, 'console'))
       .join('')
       .matchAll(/^\$ (.*)\n((?:[^$].*\n)*)/gm)) {
       assert.equal((await run(['sh', '-c', `(${command}) 2>&1`], options)).stdout.trim(), shown.trim(), command);
     }
   });
 
-  test('its alert rules are valid', { skip: !hasPromtool && 'promtool is not on PATH' }, async () => {
-    writeFileSync(on.broker.file('rules.yml'), blocks('monitoring.md', 'yaml')[0]);
-    assert.match((await run(['promtool', 'check', 'rules', on.broker.file('rules.yml')])).stdout, /SUCCESS: 8 rules/);
+  test('its probe passes, and is the one of the Kubernetes example', async () => {
+    const [, probe] = /rabbitmqctl eval ('.*')/.exec(read('installing.md'));
+    assert.ok(read('../examples/kubernetes/cluster.yaml').includes(probe));
+    assert.equal(await on.broker.ctl('eval', probe.slice(1, -1)), 'ok');
   });
 
   test('its links lead somewhere', () => {

@@ -25,11 +25,10 @@ const OUTPUTS = {
     `everything: ${count(() => true)}`,
   ],
   'masstransit-orders.js': ['acme: A1 A2', 'review: A2 B1'],
-  'debezium-status.js': ['status-changed: row 2'],
   'mqtt-thresholds.js': ['overheating: pump', 'low-battery: door'],
   'change-a-filter.js': ['large: 101 102 70'],
   'promote-fields.js': ['eu-urgent: 1 sealed record'],
-  'faults.py': ['lab: {"site": "lab", "value": NaN}', "unjudged: {'site': 'lab'}"],
+  'faults.py': ['lab: {"site": "lab", "value": NaN}', "faults: {'site': 'lab'}"],
 };
 
 describe('examples', BOUNDED, () => {

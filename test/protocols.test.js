@@ -200,13 +200,22 @@ describe('protocols', BOUNDED, () => {
         await device.subscribeAsync('unused', { qos: 1 });
         await on.client.channel.bindQueue(`mqtt-subscription-${clientId}qos1`, exchange, '', where({ wanted: true }));
         const delivered = once(device, 'message');
-        const properties = { contentType: 'application/json', userProperties: { site: 'lab' } };
+        const properties = { contentType: 'application/json', userProperties: { site: ['lab', 'repeated'] } };
         for (const body of [NO, YES]) await device.publishAsync('sensors/a', body, { qos: 1, properties });
         await arrives();
         assert.deepEqual((await delivered).slice(0, 2).map(String), ['sensors/a', YES]);
       },
     );
   }
+
+  test('a 32-bit float is its exact value', async () => {
+    const exchange = await on.client.exchange();
+    const [rounded, exact] = await Array.fromAsync([0.1, 0.10000000149011612], (n) =>
+      on.client.subscribe(exchange, where({ $headers: { n } })),
+    );
+    await on.client.publish(exchange, YES, { headers: { n: { '!': 'float', value: 0.1 } } });
+    assert.deepEqual([await on.client.drain(rounded), await on.client.drain(exact)], [[], [YES]]);
+  });
 
   test('gzip from an MQTT client, which cannot label it', async (t) => {
     const exchange = await on.client.exchange();
