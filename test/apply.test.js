@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
 import { JSON_FILTER, freePorts, run, scratchFolder } from '../harness/process.js';
-import { BOUNDED, PLUGIN, assertNoCrash, range, useBroker, where } from './support.js';
+import { BOUNDED, PLUGIN, assertNoCrash, range, rule, useBroker, where } from './support.js';
 
 const folder = scratchFolder().path;
 const [tlsPort] = (await freePorts()).ports;
@@ -123,6 +123,60 @@ describe('apply', BOUNDED, () => {
     assert.deepEqual(await stored(exchange), [`${queues[0]} ${JSON.stringify(where({ n: 9 }))}`]);
   });
 
+  test('changing most and removing a few needs no force, even in a second run', async () => {
+    const exchange = await on.client.exchange();
+    const queues = await Array.fromAsync(range(5), (n) => on.client.subscribe(exchange, where({ n })));
+    const wanted = queues.slice(1).map((queue, m) => [queue, where({ m })]);
+    assert.doesNotMatch((await apply(exchange, wanted, ['--prune', '--dry-run'])).said, /more than half/);
+    await apply(exchange, wanted);
+    assert.equal((await apply(exchange, wanted, ['--prune'])).code, 0);
+    assert.equal((await stored(exchange)).length, 4);
+  });
+
+  test('no message goes astray while priorities and chains change', async () => {
+    const { client } = on;
+    const [root, eu] = [await client.exchange(), await client.exchange()];
+    const [vip, standard, filler] = await Array.fromAsync(range(3), () => client.queue());
+    // Between the two that matter, they make the moment last.
+    const many = (source, version) =>
+      range(100).map((n) => ({ source, destination: filler, routing_key: `${n}`, arguments: where({ n, version }) }));
+    const ranked = (destination, priority, filter) => ({
+      source: root,
+      destination,
+      arguments: rule(priority, filter),
+    });
+    const versions = [
+      [ranked(standard, 1, []), ...many(root, 0), ranked(vip, 2, { vip: true })],
+      [
+        ranked(standard, 10, []),
+        ...many(root, 1),
+        { ...ranked(eu, 20, { vip: true }), destination_type: 'exchange' },
+        ...many(eu, 1),
+        { source: eu, destination: vip, arguments: where([]) },
+      ],
+    ];
+    const deploy = async (version, names) => {
+      const more = { exchanges: names.map((name) => ({ name, type: 'json' })), bindings: versions[version] };
+      const { code, said } = await apply(root, [], ['--prune', '--force'], { more });
+      assert.equal(code, 0, said);
+    };
+    await deploy(0, [root, eu]);
+    let [isDone, sent] = [false, 0];
+    const publish = async () => {
+      for (; !isDone; sent++) await client.publish(root, { vip: true });
+    };
+    await Promise.all([
+      publish(),
+      deploy(1, [root, eu])
+        .then(() => deploy(0, [eu, root]))
+        .finally(() => (isDone = true)),
+    ]);
+    assert.deepEqual([(await client.drain(vip)).length, await client.drain(standard)], [sent, []]);
+
+    const tied = (priority) => [vip, standard].map((queue) => [queue, rule(priority, [])]);
+    assert.match((await apply(root, tied(7), ['--dry-run'])).said, /several rules move to or from the priority 7/);
+  });
+
   test('changes nothing if anything would fail', async () => {
     const { broker, client } = on;
     const [exchange, queue, secret] = [await client.exchange(), await client.queue(), await client.queue({}, 'secret')];
@@ -136,6 +190,7 @@ describe('apply', BOUNDED, () => {
       [['q-absent', where([])], /no configure permission on queue 'q-absent'/, { queues: [{ name: 'q-absent' }] }],
       [[secret, where([])], /no write permission on queue 'secret'/],
       [[queue, { 'x-json-custom': { name: 'absent' } }], /absent is not registered/],
+      [[queue, { ...where([]), owner: null }], /cannot hold a null/],
       [[queue, where([]), 'k'.repeat(256)], /routing_key .* too long/],
       [
         good[0],
@@ -173,14 +228,16 @@ describe('apply', BOUNDED, () => {
 
   test('a binding that replaces itself stays, and one that is gone is not replaced', async () => {
     const exchange = await on.client.exchange();
-    const queue = await on.client.subscribe(exchange, { ...where({ n: 1 }), note: 'kept' });
+    const queue = await on.client.subscribe(exchange, { ...where({ n: 1 }), note: 'kept', 'x-json-guard': '{"t":1}' });
     const call = (action, body) =>
       on.broker.api(body ? 'POST' : 'GET', `json-exchange/%2F/${exchange}/${action}`, body);
     const [{ id }] = (await call('bindings')).body;
     const replace = async (n) =>
       (await call('changes', { bind: [{ destination: queue, arguments: where({ n }), replaces: id }] })).status;
     assert.deepEqual([await replace(1), await replace(2), await replace(3)], [200, 200, 409]);
-    assert.deepEqual(await stored(exchange), [`${queue} ${JSON.stringify({ note: 'kept', ...where({ n: 2 }) })}`]);
+    assert.deepEqual(await stored(exchange), [
+      `${queue} ${JSON.stringify({ note: 'kept', ...where({ n: 2 }), 'x-json-guard': '{"t":1}' })}`,
+    ]);
     for (const body of [
       { bind: 1 },
       { bind: [1] },

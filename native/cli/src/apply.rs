@@ -4,7 +4,9 @@
 use crate::arguments::Arguments;
 use crate::definitions::{Binding, Compiled, DefaultVhost, Definitions, Destination, Kind};
 use crate::management::{self, Management, Refused};
+use crate::order;
 use crate::plan::Plan;
+use crate::progress::Progress;
 use crate::report::{Report, count};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -12,15 +14,13 @@ use json_filter::printable;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 use ureq::http::Method;
 
 /// The changes in one request. With filters of the largest size, that is still under the broker's limit.
 const BATCH: usize = 25;
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Options {
@@ -69,6 +69,12 @@ struct Stored {
 }
 
 #[derive(Deserialize)]
+struct Changed {
+    /// Their ids.
+    bound: Vec<String>,
+}
+
+#[derive(Deserialize)]
 struct Rehearsal {
     missing: Vec<Missing>,
 }
@@ -110,6 +116,7 @@ pub fn run(options: &Options, as_json: bool) -> Result<Outcome> {
         declare.extend(missing.into_iter().map(|new| ((new.kind, &new.vhost, &new.name), new)));
         plans.push(plan);
     }
+    order::arrange(&mut plans, &definitions.bindings);
     let outcome = Outcome {
         dry_run: options.dry_run,
         prune: options.prune,
@@ -176,6 +183,12 @@ fn stored(
 }
 
 fn warn_of_filters(plan: &Plan, json: &Compiled) {
+    if let Some(priority) = order::split_tie(plan) {
+        eprintln!(
+            "warning: {}: several rules move to or from the priority {priority}; for a moment, a message that matches more than one of them reaches only some",
+            json.exchange
+        );
+    }
     for binding in &plan.bind {
         for warning in binding
             .arguments
@@ -196,8 +209,8 @@ fn change<T: DeserializeOwned>(broker: &Management, plan: &Plan, request: &Json)
     )
 }
 
-fn ids(bindings: &[Binding]) -> Json {
-    bindings.iter().map(|binding| binding.id.as_str()).collect()
+fn ids<'b>(bindings: impl IntoIterator<Item = &'b Binding>) -> Json {
+    bindings.into_iter().map(|binding| binding.id.as_str()).collect()
 }
 
 /// Has the broker check permissions, destinations and filters. Returns what has to be declared first.
@@ -253,55 +266,26 @@ impl Outcome {
                 .with_context(|| format!("declaring {name:?}"))?;
             progress.advance(1);
         }
-        self.in_batches(broker, "bound", |plan| &plan.bind, |batch| json!({"bind": batch}))?;
-        if self.prune {
-            self.in_batches(
-                broker,
-                "unbound",
-                |plan| &plan.unbind,
-                |batch| json!({"unbind": ids(batch)}),
-            )?;
+        let (mut progress, mut bound) =
+            (Progress::new("bound", self.total(|plan| &plan.bind), "bindings"), HashSet::new());
+        for (plan, batch) in self
+            .exchanges
+            .iter()
+            .flat_map(|plan| plan.bind.chunks(BATCH).map(move |batch| (plan, batch)))
+        {
+            bound.extend(change::<Changed>(broker, plan, &json!({"bind": batch}))?.bound);
+            progress.advance(batch.len());
         }
-        Ok(())
-    }
-
-    fn in_batches(
-        &self,
-        broker: &Management,
-        verb: &'static str,
-        side: fn(&Plan) -> &[Binding],
-        request: fn(&[Binding]) -> Json,
-    ) -> Result<()> {
-        let mut progress = Progress::new(verb, self.total(side), "bindings");
-        for plan in &self.exchanges {
-            for batch in side(plan).chunks(BATCH) {
-                change::<IgnoredAny>(broker, plan, &request(batch))?;
+        let mut progress = Progress::new("unbound", self.total(|plan| &plan.unbind), "bindings");
+        for plan in self.exchanges.iter().rev().filter(|_| self.prune) {
+            for batch in plan.unbind.chunks(BATCH) {
+                // Should the broker show a binding otherwise than it was written, the old one is the new one.
+                let stale = ids(batch.iter().filter(|old| !bound.contains(&old.id)));
+                change::<IgnoredAny>(broker, plan, &json!({"unbind": stale}))?;
                 progress.advance(batch.len());
             }
         }
         Ok(())
-    }
-}
-
-/// Plain lines, since the reader is mostly a pipeline's log.
-struct Progress {
-    words: [&'static str; 2],
-    done: usize,
-    total: usize,
-    shown: Instant,
-}
-
-impl Progress {
-    fn new(verb: &'static str, total: usize, noun: &'static str) -> Self {
-        Self { words: [verb, noun], done: 0, total, shown: Instant::now() }
-    }
-
-    fn advance(&mut self, steps: usize) {
-        self.done += steps;
-        if self.shown.elapsed() >= PROGRESS_INTERVAL {
-            eprintln!("{} {} of {} {}", self.words[0], self.done, self.total, self.words[1]);
-            self.shown = Instant::now();
-        }
     }
 }
 

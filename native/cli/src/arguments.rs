@@ -6,11 +6,10 @@ use json_filter::{
     ARGUMENT_PREFIX, Language, Literal, Refusal, Subscription, Value, has_audiences, holds_json,
     printable,
 };
-use serde::de::Error;
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value as Json};
-use std::collections::BTreeMap;
 use std::fmt;
 
 /// As they are bound: JSON that was written as an object or an array is text here.
@@ -31,8 +30,9 @@ impl<'de> Deserialize<'de> for Arguments {
         if ["[]", "null"].contains(&raw.get()) {
             return Ok(arguments);
         }
-        for (name, value) in
-            serde_json::from_str::<BTreeMap<String, &RawValue>>(raw.get()).map_err(refuse)?
+        for (name, value) in serde_json::Deserializer::from_str(raw.get())
+            .deserialize_map(Members)
+            .map_err(refuse)?
         {
             let value = if holds_json(&name) && value.get().starts_with(['{', '[']) {
                 arguments.tables.push(name.clone());
@@ -40,13 +40,41 @@ impl<'de> Deserialize<'de> for Arguments {
             } else {
                 serde_json::from_str(value.get()).map_err(refuse)?
             };
-            arguments.values.insert(name, value);
+            if arguments.values.insert(name.clone(), value).is_some() {
+                return Err(D::Error::custom(format!("the argument {name:?} is repeated")));
+            }
         }
         Ok(arguments)
     }
 }
 
+/// Unlike a map, it keeps a repeated name.
+struct Members;
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Vec<(String, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}
+
 impl Arguments {
+    /// One that looks like ours, and would be ignored.
+    pub fn misspelt(&self) -> Option<&String> {
+        let looks_ours = |name: &str| {
+            name.to_lowercase()
+                .replace(['_', '-', ' '], "")
+                .trim_start_matches('x')
+                .starts_with("json")
+        };
+        self.values.keys().find(|name| !name.starts_with(ARGUMENT_PREFIX) && looks_ours(name))
+    }
+
     /// As the broker's own import takes them.
     pub fn with_tables(&self) -> Self {
         let mut values = self.values.clone();

@@ -64,6 +64,11 @@ pub fn read(path: &Path, default: &DefaultVhost) -> Result<Vec<Case>> {
 impl Written {
     fn check(self, default: &DefaultVhost) -> Result<Case> {
         let body = match (self.body, self.payload, self.payload_encoding) {
+            (Some(body), None, None) if body.get().starts_with("\"{") => {
+                bail!(
+                    "its body is a string that holds JSON; write the value itself, or give the text as payload"
+                )
+            }
             (Some(body), None, None) => document::compact(&body).into(),
             (None, Some(text), None | Some(Encoding::String)) => text.into(),
             (None, Some(text), Some(Encoding::Base64)) => {

@@ -4,11 +4,12 @@ use crate::Operands;
 use crate::definitions::Definitions;
 use crate::document::Format;
 use crate::report::Report;
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use json_filter::{Subscription, printable};
 use serde::Serialize;
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 
 #[derive(Default, Serialize)]
 pub struct Findings {
@@ -23,7 +24,14 @@ pub struct Findings {
 }
 
 pub fn filter(operands: &Operands, is_strict: bool) -> Result<Findings> {
-    let (filter, files) = operands.split()?;
+    let is_file = operands.operands.first().is_some_and(|first| Path::new(first).is_file());
+    let (filter, files) = operands.split().map_err(|error| {
+        if is_file {
+            anyhow!("that is a file; name it with --definitions, or with -f if it holds one filter")
+        } else {
+            error
+        }
+    })?;
     ensure!(
         files == ["-"],
         "check takes one filter; quote it, or name a file with -f or --definitions"
@@ -57,6 +65,7 @@ pub fn definitions(definitions: &Definitions, is_strict: bool) -> Findings {
             continue;
         };
         checked += 1;
+        findings.warnings.extend(binding.slip().map(|slip| format!("{binding}: {slip}")));
         let compiled = match definitions.format {
             Format::Json => binding.arguments.with_tables().subscription(audiences),
             // No broker imports it.

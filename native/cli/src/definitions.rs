@@ -82,6 +82,8 @@ pub struct Binding {
     /// The broker's name for it, if it was read from one.
     #[serde(default, skip_serializing)]
     pub id: String,
+    #[serde(flatten, skip_serializing)]
+    unknown: Map<String, Json>,
 }
 
 #[derive(
@@ -148,6 +150,7 @@ impl Definitions {
         for binding in &self.bindings {
             match positions.get(&(&binding.vhost, &binding.source)).map(|at| &mut compiled[*at]) {
                 Some(source) => match binding.arguments.subscription(source.audiences) {
+                    Ok(_) if let Some(slip) = binding.slip() => errors.push(format!("{binding}: {slip}")),
                     Ok(subscription) => source.bindings.push((binding, subscription)),
                     Err(refusal) => errors.push(format!("{binding}: {refusal}")),
                 },
@@ -167,6 +170,21 @@ impl Definitions {
 pub type Destination<'d> = (Kind, &'d str);
 
 impl Binding {
+    /// What a broker would ignore without a word. If that is a guard, the binding gets other tenants' messages.
+    pub fn slip(&self) -> Option<String> {
+        // The management API lists bindings with that member.
+        let member = self.unknown.keys().find(|name| *name != "properties_key");
+        let member = member.map(|name| {
+            format!("{name:?} is no member of a binding; does it belong under arguments?")
+        });
+        member.or_else(|| {
+            Some(format!(
+                "the argument {:?} would be ignored; ours start with x-json-",
+                self.arguments.misspelt()?
+            ))
+        })
+    }
+
     pub fn target(&self) -> Destination<'_> {
         (self.destination_type, &self.destination)
     }

@@ -55,6 +55,9 @@ pub struct Difference {
 struct Change {
     gains: Vec<String>,
     loses: Vec<String>,
+    /// Where only a broker can tell, before or after.
+    may_gain: Vec<String>,
+    may_lose: Vec<String>,
 }
 
 pub fn run(options: &Options) -> Result<Difference> {
@@ -136,19 +139,30 @@ fn each_sample(
 
 impl Difference {
     fn add(&mut self, label: &dyn fmt::Display, before: Delivery, after: Delivery) {
-        let only_in = |one: &Delivery, other: &Delivery| -> Vec<String> {
-            let surely_not =
-                |queue: &&&str| !other.queues.contains(*queue) && !other.possible.contains(*queue);
-            one.queues.iter().filter(surely_not).map(ToString::to_string).collect()
+        // In halves.
+        let chance = |one: &Delivery, queue| {
+            2 * i8::from(one.queues.contains(queue)) + i8::from(one.possible.contains(queue))
         };
-        let (gained, lost) = (only_in(&after, &before), only_in(&before, &after));
-        self.messages += 1;
-        self.moved += usize::from(!gained.is_empty() || !lost.is_empty());
-        gained
+        let queues: BTreeSet<_> = [&before, &after]
             .into_iter()
-            .for_each(|queue| self.queues.entry(queue).or_default().gains.push(label.to_string()));
-        lost.into_iter()
-            .for_each(|queue| self.queues.entry(queue).or_default().loses.push(label.to_string()));
+            .flat_map(|one| one.queues.union(&one.possible))
+            .copied()
+            .collect();
+        let shifts =
+            queues.into_iter().map(|queue| (queue, chance(&after, queue) - chance(&before, queue)));
+        let shifts: Vec<_> = shifts.filter(|(_, shift)| *shift != 0).collect();
+        self.messages += 1;
+        self.moved += usize::from(!shifts.is_empty());
+        for (queue, shift) in shifts {
+            let change = self.queues.entry(queue.into()).or_default();
+            match shift {
+                2 => &mut change.gains,
+                1 => &mut change.may_gain,
+                -1 => &mut change.may_lose,
+                _ => &mut change.loses,
+            }
+            .push(label.to_string());
+        }
         self.undecided.extend(before.undecided.into_iter().chain(after.undecided));
     }
 }
@@ -165,9 +179,11 @@ impl fmt::Display for Difference {
         if self.messages == 0 {
             return write!(f, "{}\nno sample messages were given", self.bindings);
         }
-        for (queue, Change { gains, loses }) in &self.queues {
+        for (queue, Change { gains, loses, may_gain, may_lose }) in &self.queues {
             for (verb, messages) in
-                [("gains", gains), ("loses", loses)].into_iter().filter(|(_, all)| !all.is_empty())
+                [("gains", gains), ("loses", loses), ("may gain", may_gain), ("may lose", may_lose)]
+                    .into_iter()
+                    .filter(|(_, all)| !all.is_empty())
             {
                 let named = messages[..messages.len().min(NAMED)].join(", ");
                 let more = if messages.len() > NAMED { ", ..." } else { "" };

@@ -46,15 +46,45 @@ pub fn without_position(error: &serde_json::Error) -> String {
     message.strip_suffix(&position).unwrap_or(&message).into()
 }
 
-fn from_yaml(text: &str) -> Result<String> {
-    // As null, `{tenant:a}` and a `tenant:` that a template left blank would match every message without a tenant.
-    let is_blank = |(event, span): &(Event, serde_saphyr::granit_parser::Span)| matches!(event, Event::Scalar { value, .. } if value == "~" && !span.slice(text).is_some_and(|written| written.contains('~')));
-    if let Some((_, span)) = Parser::new_from_str(text).map_while(Result::ok).find(is_blank) {
-        bail!(
-            "line {}: a value is missing; write null if that is meant, and a space after each colon",
-            span.start.line()
-        );
+/// Refuses values that would silently be read as something else than was meant.
+fn check_scalars(text: &str) -> Result<()> {
+    let mut depth = 0;
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+        let (line, written) = (span.start.line(), span.slice(text).unwrap_or_default());
+        match event {
+            Event::MappingStart { .. } | Event::SequenceStart { .. } => depth += 1,
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => depth -= 1,
+            // As null, `{tenant:a}` or a `tenant:` that a template left blank would match every message without one.
+            Event::Scalar { value, .. } if depth > 0 && value == "~" && !written.contains('~') => {
+                bail!(
+                    "line {line}: a value is missing; write null if that is meant, and a space after each colon"
+                )
+            }
+            Event::Scalar { .. } if written.starts_with('+') && written.parse::<f64>().is_ok() => {
+                bail!(
+                    "line {line}: put {written} in quotes if it is text, or leave out the + if it is a number"
+                )
+            }
+            _ => {}
+        }
     }
+    Ok(())
+}
+
+/// Without the parser's advice to programmers, and with only the first of its positions.
+fn yaml_cause(message: &str) -> String {
+    let (cause, place) = message.split_once(" at line ").unwrap_or((message, ""));
+    let cause = [", set ", "; use "]
+        .iter()
+        .fold(cause, |cause, advice| cause.split(advice).next().unwrap_or(cause));
+    let line: String = place.chars().take_while(char::is_ascii_digit).collect();
+    if line.is_empty() { cause.into() } else { format!("line {line}: {cause}") }
+}
+
+fn from_yaml(text: &str) -> Result<String> {
+    // Templates often end each part so.
+    let text = text.trim_end().strip_suffix("\n---").unwrap_or(text);
+    check_scalars(text)?;
     // As YAML 1.2 has it, so `NO` is Norway. And `01234` is a postcode.
     let options = serde_saphyr::options! {
         strict_booleans: true,
@@ -71,7 +101,7 @@ fn from_yaml(text: &str) -> Result<String> {
             .map_err(|error| serde_saphyr::Error::custom(inner.insert(error)))
     })
     .map_err(|outer| {
-        anyhow!("not YAML: {}", inner.map_or(outer.to_string(), |inner| inner.to_string()))
+        anyhow!(yaml_cause(&inner.map_or(outer.to_string(), |inner| inner.to_string())))
     })?;
     Ok(String::from_utf8(json)?)
 }

@@ -57,6 +57,14 @@ impl Envelope {
         if let Some(name) = properties.keys().find(|name| !PROPERTIES.contains(&name.as_str())) {
             bail!("unknown property {name:?}; use {}", PROPERTIES.join(", "));
         }
+        for (name, value) in &properties {
+            let is_number = ["delivery_mode", "priority", "timestamp"].contains(&name.as_str());
+            ensure!(
+                if is_number { value.is_u64() } else { value.is_string() },
+                "the property {name} must be {}",
+                if is_number { "a whole number" } else { "a string" }
+            );
+        }
         // The broker takes BCC off a message before it routes it.
         let copies = [headers.get("CC").cloned(), headers.remove("BCC")];
         let copies =

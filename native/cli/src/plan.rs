@@ -5,6 +5,7 @@ use json_filter::{Subscription, printable};
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
+use std::hash::Hash;
 
 #[derive(Serialize)]
 pub struct Plan {
@@ -15,13 +16,25 @@ pub struct Plan {
     /// How many of `bind` stand in for one of `unbind`, with the same destination.
     pub changed: usize,
     pub unchanged: usize,
+    /// How many of `unbind` have a successor that is bound already, as after an interruption.
+    #[serde(skip)]
+    superseded: usize,
 }
 
-fn identity<'b>(
-    binding: &'b Binding,
-    subscription: &Subscription,
-) -> impl Eq + std::hash::Hash + use<'b> {
+fn identity<'b>(binding: &'b Binding, subscription: &Subscription) -> impl Eq + Hash + use<'b> {
     (binding.target(), &binding.routing_key, subscription.meaning(), binding.arguments.others())
+}
+
+/// For each group, how many bindings each side has.
+fn tally<'b, G: Eq + Hash>(
+    sides: [&[&'b Binding]; 3],
+    group: impl Fn(&'b Binding) -> G,
+) -> Vec<[usize; 3]> {
+    let mut counts = HashMap::<_, [usize; 3]>::new();
+    for (side, bindings) in sides.into_iter().enumerate() {
+        bindings.iter().for_each(|binding| counts.entry(group(binding)).or_default()[side] += 1);
+    }
+    counts.into_values().collect()
 }
 
 impl Plan {
@@ -38,27 +51,28 @@ impl Plan {
                 .subscription(wanted.audiences)
                 .is_ok_and(|subscription| lacking.remove(&identity(binding, &subscription)))
         };
-        let unbind: Vec<_> =
-            present.iter().filter(|binding| !is_wanted(binding)).cloned().collect();
+        let (kept, unbind): (Vec<_>, Vec<_>) =
+            present.iter().partition(|binding| is_wanted(binding));
         let new = wanted
             .bindings
             .iter()
             .filter(|(binding, subscription)| lacking.remove(&identity(binding, subscription)));
-        let bind: Vec<_> = new.map(|(binding, _)| Binding::clone(binding)).collect();
+        let bind: Vec<_> = new.map(|(binding, _)| *binding).collect();
 
-        let mut counts = HashMap::<_, [usize; 2]>::new();
-        for (side, bindings) in [&bind, &unbind].into_iter().enumerate() {
-            bindings
-                .iter()
-                .for_each(|binding| counts.entry(binding.target()).or_default()[side] += 1);
-        }
+        let sides = [&bind[..], &unbind, &kept];
+        let by_destination = tally(sides, Binding::target);
+        let by_key = tally(sides, |binding| (binding.target(), &binding.routing_key));
+        let pairs =
+            |counts: &[[usize; 3]]| counts.iter().filter(|counts| **counts == [0, 1, 1]).count();
+        let changed = by_destination.iter().map(|[bound, unbound, _]| bound.min(unbound)).sum();
         Self {
             vhost: wanted.exchange.vhost.clone(),
             exchange: wanted.exchange.name.clone(),
-            changed: counts.values().map(|[bound, unbound]| bound.min(unbound)).sum(),
-            unchanged: present.len() - unbind.len(),
-            bind,
-            unbind,
+            changed,
+            unchanged: kept.len(),
+            superseded: pairs(&by_destination).max(pairs(&by_key)).min(unbind.len() - changed),
+            bind: bind.into_iter().cloned().collect(),
+            unbind: unbind.into_iter().cloned().collect(),
         }
     }
 
@@ -66,10 +80,10 @@ impl Plan {
         self.bind.is_empty() && self.unbind.is_empty()
     }
 
-    /// Whether more than half go. The new form of a changed one counts among those that stay, as it does
-    /// in a second run after an interruption, which must not be refused if the first was not.
+    /// Whether more than half go with nothing in their place.
     pub fn removes_most(&self) -> bool {
-        self.unbind.len() > self.unchanged + self.changed
+        let removed = self.unbind.len() - self.changed - self.superseded;
+        removed > self.unchanged + self.changed
     }
 
     pub fn summary(&self) -> String {

@@ -147,7 +147,7 @@ fn a_doubtful_file_is_refused_with_the_cause() {
     for (definitions, cases, cause) in [
         (&*with_filter("{tenant:a}"), case, "line 6: a value is missing"),
         (&with_filter("\n      tenant:\n"), case, "line 7: a value is missing"),
-        (&with_filter("{a: 1, a: 2}"), case, "duplicate"),
+        (&with_filter("{a: 1, a: 2}"), case, "line 6: duplicate mapping key: a\n"),
         (&with_filter("{a: 123456789012345678901234567890}"), case, "beyond 64 bits"),
         (&with_filter("{a: {$gtt: 1}}"), case, "did you mean $gt?"),
         (&good.replace("source: x", "source: y"), case, "no json exchange of that name"),
@@ -164,6 +164,13 @@ fn a_doubtful_file_is_refused_with_the_cause() {
             r#"it has one in vhost "/""#,
         ),
         (&good, "[]", "has no cases"),
+        (&(good.clone() + "  x-json-guard: {a: 1}\n"), case, "does it belong under arguments?"),
+        (&(good.clone() + "    X_json_guard: {a: 1}\n"), case, "would be ignored"),
+        (&with_filter("{phone: +4917}"), case, "line 6: put +4917 in quotes"),
+        (&(good.clone() + "---\na: 1"), case, "line 8: multiple YAML documents detected\n"),
+        (&"- ".repeat(100_000), case, "recursion limit"),
+        (&good, &case.replace("{}", "'{\"a\": 1}'"), "give the text as payload"),
+        (&good, &case.replace("body", "properties: {timestamp: now}, body"), "a whole number"),
     ] {
         let (code, output) = test(definitions, cases);
         assert!(code == 2 && output.contains(cause), "{cause}: {output}");
@@ -183,6 +190,14 @@ fn diff_names_the_messages_that_each_queue_gains_and_loses() {
         "{output}"
     );
     assert_eq!(run("diff @old.yaml @new.yaml --exchange orders", &files, &order(250)).0, 0);
+}
+
+#[test]
+fn diff_counts_a_change_before_an_exchange_that_it_cannot_follow() {
+    let files =
+        [("old.yaml", SHOP), ("new.yaml", &(SHOP.replace("old: true", "old: false") + "---\n"))];
+    let (code, output) = run("diff @old.yaml @new.yaml -x orders", &files, r#"{"old": true}"#);
+    assert!(code == 1 && output.starts_with("archive may lose 1"), "{output}");
 }
 
 #[test]
