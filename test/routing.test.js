@@ -153,7 +153,7 @@ describe('routing', BOUNDED, () => {
     const bodies = ['{"a": secret}', '', '{"a":2'];
     for (const body of bodies) await client.publish(exchange, body, { key: 'k\n1', appId: 'shop', messageId: 'm1' });
     assert.deepEqual(await client.drain(leftovers), bodies);
-    assert.equal(await counter(broker, exchange, 'unreadable'), 3);
+    assert.deepEqual([await counter(broker, exchange, 'unreadable'), await counter(broker, exchange, 'empty')], [2, 1]);
     const lines = broker.log.split('\n').filter((line) => line.includes(`json exchange '${exchange}'`));
     assert.equal(lines.length, 1);
     assert.match(lines[0], /expected value at byte 6; routing key <<"k\\n1">>, app_id <<"shop">>, message_id <<"m1">>/);

@@ -112,7 +112,7 @@ describe('finding a miss', BOUNDED, () => {
     await on.client.publish(exchange, {});
     await untilTraced(exchange);
     // With its reader stopped, only what there is room for can wait.
-    const reader = 'element(3, hd(ets:tab2list(rabbit_json_taps)))';
+    const reader = 'element(4, hd(ets:tab2list(rabbit_json_taps)))';
     await on.broker.eval(`Reader = ${reader}, spawn(fun() -> erlang:suspend_process(Reader), timer:sleep(2000) end)`);
     await Promise.all(range(3000).map(() => on.client.publish(exchange, {})));
     const { published, sampled, heading } = (await trace).body;
@@ -133,10 +133,11 @@ describe('finding a miss', BOUNDED, () => {
     const hangUp = new AbortController();
     const url = `http://127.0.0.1:${on.broker.ports.management}/api/json-exchange/%2F/${exchange}/trace`;
     const headers = { authorization: `Basic ${btoa('guest:guest')}` };
-    const calls = range(5).map(() =>
+    const calls = range(3).map(() =>
       fetch(url, { method: 'POST', headers, body: '{"seconds": 45}', signal: hangUp.signal }),
     );
-    assert.match((await (await Promise.any(calls)).json()).reason, /has 4 traces running already/);
+    assert.match((await (await Promise.any(calls)).json()).reason, /2 traces running in this vhost already/);
+    assert.match(await on.broker.ctl('trace_json_route', exchange, '--seconds', '1'), /0 messages/);
     hangUp.abort();
     await eventually(async () => assert.equal(await on.broker.eval('ets:info(rabbit_json_taps, size)'), '0'));
   });
@@ -144,10 +145,15 @@ describe('finding a miss', BOUNDED, () => {
   test('over HTTP it needs the right to bind, and an administrator where there are audiences', async () => {
     const { broker, client } = on;
     await broker.api('PUT', 'users/tenant', { password: 'pw', tags: 'monitoring' });
-    await broker.api('PUT', 'permissions/%2F/tenant', { configure: '', write: '', read: '^open' });
-    const status = async (name, audiences, login, call = { seconds: 1 }) =>
+    await broker.api('PUT', 'permissions/%2F/tenant', { configure: '', write: '^mine', read: '^open' });
+    const [mine, theirs] = [await client.queue({}, 'mine'), await client.queue()];
+    const status = async (name, audiences, login, call = { seconds: 1, destination: mine }) =>
       (await api(await client.exchange({ 'x-json-audiences': audiences }, 'json', name), 'trace', call, login)).status;
     assert.equal(await status('open', false, 'tenant:pw'), 200);
+    assert.equal(await status('open', false, 'tenant:pw', { seconds: 1, destination: theirs }), 403);
+    assert.equal(await status('open', false, 'tenant:pw', { seconds: 1 }), 403);
+    await client.channel.bindQueue(mine, 'open', '', where([]));
+    assert.equal(await status('open', false, 'tenant:pw', { seconds: 1 }), 200);
     assert.equal(await status('closed', false, 'tenant:pw'), 403);
     assert.equal(await status('open-to-audiences', true, 'tenant:pw'), 403);
     assert.equal(await status('open-to-audiences', true), 200);
@@ -204,7 +210,7 @@ describe('finding a miss', BOUNDED, () => {
       uncounted_nodes: [],
     });
     assert.deepEqual((await api(exchange, 'bindings?page=99')).body.items, []);
-    for (const query of ['page=0', 'page=x', 'sort=colour', 'search=%FF', 'page=%FF'])
+    for (const query of ['page=0', 'page=x', 'sort=colour', 'search=%FF', 'page=%FF', 'search=%zz'])
       assert.equal((await api(exchange, `bindings?${query}`)).status, 400, query);
 
     const list = async (...options) =>

@@ -51,7 +51,7 @@ describe('warnings', BOUNDED, () => {
     );
     assert.match(
       await broker.ctl('replace_json_binding', exchange, queue, '{"a":[1]}'),
-      /^Replaced the filter\nwarning: .*use \$in/,
+      /^Replaced the filter\nold: .*\nnew: .*\nwarning: .*use \$in/,
     );
   });
 

@@ -3,7 +3,7 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([refusals/3, to_trace/2, is_exclusive/1]).
+-export([refusals/3, to_trace/3, is_exclusive/1]).
 
 -type user() :: rabbit_types:user().
 
@@ -18,11 +18,18 @@ refusals(User, Permission, Resource) ->
     end.
 
 %% A trace shows content. Whoever may bind could read that anyway, unless audiences keep it from them.
--spec to_trace(user(), rabbit_types:exchange()) -> [binary()].
-to_trace(#user{tags = Tags} = User, #exchange{name = Name, arguments = Arguments}) ->
+-spec to_trace(user(), rabbit_types:exchange(), Destination :: binary() | all) -> [binary()].
+to_trace(#user{tags = Tags} = User, #exchange{name = Name, arguments = Arguments}, Destination) ->
+    IsAdministrator = lists:member(administrator, Tags),
+    Candidates = case Destination of
+                     all -> lists:usort([Bound || #binding{destination = Bound} <- rabbit_json_store:bindings(Name)]);
+                     _ -> lists:filter(fun rabbit_json_store:exists/1, [rabbit_misc:r(Name, Kind, Destination) || Kind <- [queue, exchange]])
+                 end,
     refusals(User, read, Name)
+        ++ [<<"access refused: a trace needs the right to bind, so name a destination on which you have write permission">>
+            || not IsAdministrator, not lists:any(fun(One) -> refusals(User, write, One) =:= [] end, Candidates)]
         ++ [<<"access refused: the exchange has audiences, so only an administrator may trace it">>
-            || not lists:member(administrator, Tags), rabbit_json_job:check_exchange(Name, Arguments) =/= {ok, false}].
+            || not IsAdministrator, rabbit_json_job:check_exchange(Name, Arguments) =/= {ok, false}].
 
 %% Only its own connection may change the bindings of such a queue.
 -spec is_exclusive(rabbit_types:binding_destination()) -> boolean().

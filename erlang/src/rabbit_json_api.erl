@@ -12,7 +12,7 @@
 %% These stay under the time after which the web server closes a silent connection.
 -define(LISTING_MS, 40_000).
 -define(LONGEST_TRACE_S, 45).
--define(MOST_CHANGES, 1000).
+-define(MOST_CHANGES, 100).
 
 -type name() :: rabbit_exchange:name().
 -type user() :: rabbit_types:user().
@@ -74,12 +74,12 @@ explain(Name, Call, _User) ->
 
 -spec trace(name(), call(), user()) -> map().
 trace(Name, Call, User) ->
-    ok = refuse(403, rabbit_json_access:to_trace(User, exchange(Name))),
-    Seconds = required(<<"seconds">>, fun is_integer/1, Call),
-    ok = refuse(400, [format("seconds must be from 1 to ~b", [?LONGEST_TRACE_S]) || Seconds < 1 orelse Seconds > ?LONGEST_TRACE_S]),
     Options = maps:from_list([{Key, Text} || Key <- [destination, 'when'],
                                              <<Text/binary>> <- [field(atom_to_binary(Key), none, fun is_binary/1, Call)]]),
-    element(1, unwrap(rabbit_json_trace:trace(Name, Options#{seconds => Seconds}, self()))).
+    ok = refuse(403, rabbit_json_access:to_trace(User, exchange(Name), maps:get(destination, Options, all))),
+    Seconds = required(<<"seconds">>, fun is_integer/1, Call),
+    ok = refuse(400, [format("seconds must be from 1 to ~b", [?LONGEST_TRACE_S]) || Seconds < 1 orelse Seconds > ?LONGEST_TRACE_S]),
+    element(1, unwrap(rabbit_json_trace:trace(Name, Options#{seconds => Seconds, user => User#user.username}, self()))).
 
 %% Checks all before it changes any. A dry run can ask about an exchange and destinations that are yet to be declared.
 -spec changes(name(), call(), user()) -> map().
@@ -96,7 +96,7 @@ changes(Name, Call, User) ->
     Stored = maps:from_list([{rabbit_json_fields:id(Binding), Binding}
                              || Ids ++ Replaced =/= [], Binding <- rabbit_json_store:bindings(Name)]),
     New = [binding(Name, Bind, Stored) || Bind <- Binds],
-    Old = maps:values(maps:with(Ids ++ Replaced, Stored)),
+    Old = [Binding || Id <- lists:uniq(Ids ++ Replaced), {ok, Binding} <- [maps:find(Id, Stored)]],
     Destinations = lists:usort([Destination || #binding{destination = Destination} <- New ++ Old]),
     Missing = [Destination || Destination <- Destinations, not rabbit_json_store:exists(Destination)],
     Declarable = [destination(Name, Bind) || IsDry, #{<<"declare">> := true} = Bind <- Binds],
@@ -111,22 +111,33 @@ changes(Name, Call, User) ->
                        {error, Brief, _} <- [rabbit_json_arguments:check_binding(X, Binding)]]),
     case IsDry orelse rabbit_json_changes:make(New, Old, User#user.username) of
         true -> #{missing => [#{destination_type => Kind, destination => Missed} || #resource{kind = Kind, name = Missed} <- ToDeclare]};
-        ok -> #{bound => length(New), unbound => length(Old)};
+        ok -> #{bound => lists:map(fun rabbit_json_fields:id/1, New), unbound => lists:map(fun rabbit_json_fields:id/1, Old -- New)};
         {error, Reason} -> throw({503, Reason})
     end.
 
-%% One that replaces another keeps those of its arguments that are not ours.
+%% One that replaces another keeps its guard, and those of its arguments that are not ours. They are sorted as
+%% the broker stores them.
 -spec binding(name(), call(), #{binary() => rabbit_types:binding()}) -> rabbit_types:binding().
 binding(Name, Bind, Stored) ->
     Given = table(<<"arguments">>, Bind),
+    ok = refuse(400, [<<"arguments cannot hold a null, an integer beyond 64 bits or a name of over 255 bytes; "
+                        "send a filter as JSON text">> || not is_storable({table, Given})]),
     Kept = case field(<<"replaces">>, none, fun is_binary/1, Bind) of
                none -> [];
                Id when is_map_key(Id, Stored) -> (maps:get(Id, Stored))#binding.args;
                _ -> throw({409, <<"the binding to replace is gone; somebody else has changed it">>})
            end,
+    Inherited = [Argument || Argument <- Kept, Key <- [element(1, Argument)], not lists:keymember(Key, 1, Given),
+                             Key =:= <<"x-json-guard">> orelse not rabbit_json_fields:is_ours(Argument)],
     #binding{source = Name, destination = destination(Name, Bind), key = field(<<"routing_key">>, <<>>, fun is_short/1, Bind),
-             args = Given ++ [Argument || Argument <- Kept, not rabbit_json_fields:is_ours(Argument),
-                                          not lists:keymember(element(1, Argument), 1, Given)]}.
+             args = rabbit_misc:sort_field_table(Given ++ Inherited)}.
+
+%% Whether AMQP can carry it, and an export gives it back.
+-spec is_storable({rabbit_framing:amqp_field_type(), term()}) -> boolean().
+is_storable({table, Fields}) -> lists:all(fun({Key, Type, Value}) -> is_short(Key) andalso is_storable({Type, Value}) end, Fields);
+is_storable({array, Elements}) -> lists:all(fun is_storable/1, Elements);
+is_storable({long, Number}) -> Number >= -(1 bsl 63) andalso Number < 1 bsl 63;
+is_storable({Type, _Value}) -> Type =/= void.
 
 -spec destination(name(), call()) -> rabbit_types:binding_destination().
 destination(Name, Bind) ->

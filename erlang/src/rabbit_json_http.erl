@@ -52,7 +52,10 @@ content_types_accepted(Request, Context) ->
 
 -spec get(request(), #context{}) -> reply(stop).
 get(Request, Context) ->
-    respond(maps:from_list(cowboy_req:parse_qs(Request)), Request, Context).
+    try cowboy_req:parse_qs(Request) of
+        Query -> respond(maps:from_list(Query), Request, Context)
+    catch exit:_ -> rabbit_mgmt_util:bad_request(<<"the query has a bad percent-encoding">>, Request, Context)
+    end.
 
 -spec post(request(), #context{}) -> reply(term()).
 post(Request, Context) ->

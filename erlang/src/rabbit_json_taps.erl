@@ -4,11 +4,12 @@
 
 -include("rabbit_json_exchange.hrl").
 
--export([create_table/0, open/3, renew/1, close/1, offer/2, release/2, offered/1]).
+-export([create_table/0, open/4, renew/1, close/1, offer/2, release/2, offered/1]).
 
 -export_type([t/0, sample/0]).
 
--define(MOST_IN_VHOST, 4).
+%% In one vhost.
+-define(MOST_OF_USER, 2).
 %% What may wait for one trace, besides the last message. Each counts for so much that 256 fill it.
 -define(ROOM_BYTES, 8 * 1024 * 1024).
 -define(LEAST_BYTES, ?ROOM_BYTES div 256).
@@ -17,7 +18,7 @@
 -define(WAITING_BYTES, 2).
 
 %% The fields are untyped, as a match pattern uses them too.
--record(tap, {exchange, reader, until, counts}).
+-record(tap, {exchange, user, reader, until, counts}).
 
 -opaque t() :: #tap{}.
 -type sample() :: {rabbit_json_message:t(), rabbit_json_job:verdicts()}.
@@ -28,20 +29,21 @@ create_table() ->
     ok.
 
 %% `Reader' is sent `{sample, Bytes, Sample}' until the monotonic millisecond `Until', and releases each.
--spec open(rabbit_exchange:name(), Reader :: pid(), Until :: integer()) -> {ok, t()} | {full, Most :: pos_integer()}.
-open(Name, Reader, Until) ->
-    Tap = #tap{exchange = Name, reader = Reader, until = Until, counts = atomics:new(2, [])},
+-spec open(rabbit_exchange:name(), rabbit_types:username(), Reader :: pid(), Until :: integer()) ->
+          {ok, t()} | {full, Most :: pos_integer()}.
+open(Name, User, Reader, Until) ->
+    Tap = #tap{exchange = Name, user = User, reader = Reader, until = Until, counts = atomics:new(2, [])},
     true = ets:insert(?MODULE, Tap),
-    InVHost = ets:match_object(?MODULE, #tap{exchange = Name#resource{name = '_'}, _ = '_'}),
-    {Living, Dead} = lists:partition(fun(#tap{reader = Pid}) -> is_process_alive(Pid) end, InVHost),
+    OfUser = ets:match_object(?MODULE, #tap{exchange = Name#resource{name = '_'}, user = User, _ = '_'}),
+    {Living, Dead} = lists:partition(fun(#tap{reader = Pid}) -> is_process_alive(Pid) end, OfUser),
     lists:foreach(fun close/1, Dead),
-    case length(Living) =< ?MOST_IN_VHOST of
+    case length(Living) =< ?MOST_OF_USER of
         true ->
             ok = renew(Tap),
             {ok, Tap};
         false ->
             ok = close(Tap),
-            {full, ?MOST_IN_VHOST}
+            {full, ?MOST_OF_USER}
     end.
 
 %% A router that is rebuilt gets a new handle.

@@ -10,14 +10,15 @@
 %% What a node may take beyond the trace itself.
 -define(SLACK_MS, 10_000).
 
--type options() :: #{seconds := pos_integer(), destination => binary(), 'when' => binary()}.
+-type options() :: #{seconds := pos_integer(), destination => binary(), 'when' => binary(), user => rabbit_types:username()}.
 
 %% The answer is JSON terms, and text for a terminal. The trace ends if `Caller' does.
 -spec trace(rabbit_exchange:name(), options(), Caller :: pid()) -> {ok, {map(), binary()}} | {error, binary()}.
 trace(Name, #{seconds := Seconds} = Options, Caller) ->
     case condition(rabbit_json_inspect:exchange(Name), Options) of
         {ok, X, Condition} ->
-            Question = #{destination => maps:get(destination, Options, all), condition => Condition},
+            Question = #{destination => maps:get(destination, Options, all), condition => Condition,
+                         user => maps:get(user, Options, ?INTERNAL_USER)},
             Lease = lease([Caller, self()]),
             Answers = rabbit_json_nodes:ask({rabbit_json_tracer, trace, [X, Question, Seconds * 1000, Lease]},
                                             Seconds * 1000 + ?SLACK_MS),

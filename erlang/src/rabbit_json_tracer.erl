@@ -15,7 +15,7 @@
 -define(HEAD_START_US, 200_000).
 -define(MOST_FINDINGS, 100).
 
--type question() :: #{destination := binary() | all, condition := rabbit_types:binding() | none}.
+-type question() :: #{user := rabbit_types:username(), destination := binary() | all, condition := rabbit_types:binding() | none}.
 -type finding() :: {Summary :: binary(), Example :: binary() | nil}.
 %% `examined' includes the messages that did not meet the condition, which have no finding.
 -type tally() :: #{published := integer(), examined := non_neg_integer(),
@@ -30,7 +30,7 @@ trace(#exchange{name = Name} = X, Question, Milliseconds, Lease) ->
     _ = rabbit_json_owner:await(Name),
     {Tracer, Until} = {self(), now_ms() + Milliseconds},
     Reader = spawn_link(fun() -> read(Tracer, finder(X, Question), Until, now_us() - ?HEAD_START_US * ?DUTY) end),
-    try rabbit_json_taps:open(Name, Reader, Until) of
+    try rabbit_json_taps:open(Name, maps:get(user, Question), Reader, Until) of
         {ok, Tap} ->
             Tally = try collect(Tap, Until, fun rabbit_json_taps:renew/1, #{published => 0, examined => 0, findings => #{}})
                     after rabbit_json_taps:close(Tap)
@@ -38,7 +38,7 @@ trace(#exchange{name = Name} = X, Question, Milliseconds, Lease) ->
             Reader ! finish,
             {ok, (collect(Tap, now_ms() + ?GRACE_MS, fun(_) -> ok end, Tally))#{published := rabbit_json_taps:offered(Tap)}};
         {full, Most} ->
-            {error, rabbit_json_text:format("the vhost has ~b traces running already", [Most])}
+            {error, rabbit_json_text:format("you have ~b traces running in this vhost already", [Most])}
     after
         exit(Reader, kill)
     end.

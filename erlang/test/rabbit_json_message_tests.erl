@@ -3,7 +3,7 @@
 -include_lib("eunit/include/eunit.hrl").
 
 body(Sections) ->
-    {ok, {Body, _, _}} = rabbit_json_message:from_parts(Sections, #{<<"type">> => <<"amqp-1.0">>}, <<>>),
+    {ok, {Body, _, _}} = rabbit_json_message:from_parts(Sections, #{<<"type">> => <<"amqp-1.0">>}, #{}, <<>>),
     iolist_to_binary(Body).
 
 a_value_section_is_unwrapped_test_() ->

@@ -10,9 +10,9 @@ pub(crate) use part::{Judgement, Part};
 
 use crate::interner::Interned;
 use crate::languages::Language;
+use crate::languages::predicate::digest;
 use crate::languages::predicate::eval::Reader;
 use crate::languages::predicate::lookups::Lookups;
-use crate::languages::predicate::{Predicate, digest};
 use crate::languages::refusal::Refusal;
 use crate::message::Message;
 use crate::message::content::{Content, with_content, with_parts};
@@ -74,11 +74,8 @@ impl Filter {
         self.compiled.source.iter().map(|(_, text)| text.len()).sum()
     }
 
-    /// Whether it is `[]`, which holds for every message.
     pub(crate) fn takes_everything(&self) -> bool {
-        self.parts
-            .iter()
-            .all(|part| matches!(part, Part::Json(Predicate::All(all)) if all.is_empty()))
+        self.parts.iter().all(Part::takes_everything)
     }
 
     pub(crate) fn text(&self, language: Language) -> &str {

@@ -97,6 +97,11 @@ impl Part {
         }
     }
 
+    /// Whether it is `[]`.
+    pub(super) fn takes_everything(&self) -> bool {
+        matches!(self, Self::Json(Predicate::All(all)) if all.is_empty())
+    }
+
     pub(super) fn each_read(&self, visit: &mut impl FnMut(&[&str], Extent)) {
         match self {
             Self::Json(predicate) => predicate.each_read(visit),

@@ -92,6 +92,15 @@ impl Subscription {
             .of(PRIORITY));
         }
         let filter = Filter::all_of(source).map_err(|refusal| located(refusal, arguments))?;
+        if filter.compiled.source.first().is_some_and(|(language, _)| *language == Language::Guard)
+            && filter.parts[0].takes_everything()
+        {
+            return Err(Refusal::new(
+                "it lets every message through",
+                "give it a condition, or leave it out",
+            )
+            .of(Language::Guard.argument()));
+        }
         Ok(Self { filter, faults, custom, labels, priority })
     }
 

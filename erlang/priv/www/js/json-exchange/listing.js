@@ -135,7 +135,9 @@ export function listing(exchange, edit) {
     if (!confirm(`Unbind ${destination} from ${exchange.name} in the virtual host ${exchange.vhost}?`)) return;
     void outcome.show(async () => {
       const { unbound } = await exchange.change({ unbind: [id] });
-      return [h('p', {}, unbound ? `Unbound ${destination}.` : `That binding of ${destination} was gone already.`)];
+      return [
+        h('p', {}, unbound.length ? `Unbound ${destination}.` : `That binding of ${destination} was gone already.`),
+      ];
     });
   }
 
