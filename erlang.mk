@@ -57,7 +57,7 @@ define archive
 endef
 
 example-plugin: build/ebin ## Build the example of a custom filter into build/examples/
-	@rm -rf $(EXAMPLE_STAGE) && mkdir -p $(EXAMPLE_STAGE)/ebin build/examples
+	@rm -rf $(EXAMPLE_STAGE) build/examples && mkdir -p $(EXAMPLE_STAGE)/ebin build/examples
 	@$(ERLC) +warn_missing_spec_all -pa build/ebin -o $(EXAMPLE_STAGE)/ebin examples/custom-filter/*.erl
 	@$(call package,examples/custom-filter/$(EXAMPLE).app.src,$(EXAMPLE_STAGE),any,build/examples/$(EXAMPLE)-$(VERSION).ez)
 

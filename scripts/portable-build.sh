@@ -9,6 +9,8 @@ compiler=cc
 sysroot=$(python3 scripts/toolchain.py "sysroot-$1")/$1-conda-linux-gnu/sysroot
 
 export RUSTFLAGS="-C linker=$compiler -C link-arg=--sysroot=$sysroot -C link-arg=-B$sysroot/usr/lib64 -L native=$sysroot/usr/lib64"
+# The compiler's libgcc_s needs a newer glibc, but at run time the machine's own is used.
+RUSTFLAGS="$RUSTFLAGS -C link-arg=-Wl,--allow-shlib-undefined"
 # One at a time, so that the NIF gets none of the features that json-filter asks of a library.
 for package in rabbit-json-nif json-filter; do
   # For the C in json-filter's TLS. A cross compiler has newer headers of its own, ahead of a sysroot's.
