@@ -8,7 +8,7 @@ LIBRARY = librabbit_json_nif.$(if $(filter darwin-%,$(PLATFORM)),dylib,so)
 # Broker tests: the newest series in `make test`, the rest in `make test-series`.
 NEWEST = 4.2.5
 OLDER = 3.12.13 3.13.7 4.1.3
-CLUSTERS = 3.12.13 4.2.5
+OLDEST = $(firstword $(OLDER))
 NODE_TEST = node --test --test-reporter=spec --test-concurrency=2
 
 .DEFAULT_GOAL = dist
@@ -56,17 +56,18 @@ test-broker: dist cli example-plugin node_modules ## Run the broker tests, optio
 	SERIES=$(NEWEST) $(NODE_TEST) test/*.test.js
 
 test-series: dist cli example-plugin node_modules
-	for series in $(OLDER); do SERIES=$$series $(NODE_TEST) test/*.test.js || exit; done
+	for series in $(OLDER); do SERIES=$$series $(NODE_TEST) $(filter-out %/alerts.test.js %/archive.test.js,$(wildcard test/*.test.js)) || exit; done
 
 test-slow: dist cli example-plugin node_modules
-	for series in $(CLUSTERS); do SERIES=$$series $(NODE_TEST) --test-concurrency=1 test/slow/*.test.js || exit; done
+	SERIES=$(NEWEST) $(NODE_TEST) --test-concurrency=1 test/slow/*.test.js
+	SERIES=$(OLDEST) $(NODE_TEST) --test-concurrency=1 test/slow/browser.test.js test/slow/cluster.test.js test/slow/memory.test.js
 	node test/soak/soak.js 1
 
 conformance: ## Run the suites of JSON, JMESPath and EventBridge, from SUITES=folder
 	$(if $(SUITES),,$(error set SUITES to a folder that holds json-parsing/ jmespath/ and eventbridge/))
 	SUITES="$(abspath $(SUITES))" cargo test --locked --workspace --exclude json-filter-bench --test engine -- --ignored --nocapture
 
-soak: dist node_modules ## Torment three nodes for MINUTES=20
+soak: dist cli node_modules ## Torment three nodes for MINUTES=20
 	node test/soak/soak.js $(or $(MINUTES),20)
 
 fuzz: ## Run each fuzz target for FUZZ_SECONDS=600

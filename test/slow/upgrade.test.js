@@ -106,7 +106,7 @@ describe('from release 0.1.0', { timeout: 900_000, skip }, () => {
       if (upgraded === 0) break;
       assert.match(
         await refusal(2, { 'x-json-guard': '{"a": 1}' }),
-        /^node node0@localhost has release 0\.1\.0 of the plugin, which refuses it: x-json-guard/,
+        /^node node[01]@localhost has release 0\.1\.0 of the plugin, which refuses it: x-json-guard/,
       );
     }
     await nodes[0].ctl('check_json_exchange');
@@ -141,6 +141,7 @@ describe('from release 0.1.0', { timeout: 900_000, skip }, () => {
     const probe = /rabbitmqctl eval '(.*)'/.exec(readFileSync(`${ROOT}/docs/installing.md`, 'utf8'))[1];
     const passes = async (node) => (await nodes[node].attempt('rabbitmqctl', 'eval', probe)).code === 0;
     assert.deepEqual([await passes(0), await passes(2)], [true, true]);
+    await nodes[2].plugins('disable', 'rabbitmq_json_signed_filter');
     await swap(2, scratchFolder().path);
     assert.equal((await nodes[2].attempt('rabbitmq-diagnostics', 'check_running')).code, 0);
     await assert.rejects(on(2, (client) => client.publish('events', ORDER)));

@@ -1,11 +1,14 @@
-// Three nodes under traffic, changing bindings, kills and plugin toggles. The argument is minutes.
+// Three nodes under traffic, changing bindings, deploys, traces, kills and plugin toggles. The argument is minutes.
 // The first node is left alone, so that its memory can be watched from start to end.
 
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync, zstdCompressSync } from 'node:zlib';
 import { Broker } from '../../harness/broker.js';
 import { pluginMemory, residentMegabytes } from '../../harness/memory.js';
-import { Client, PLUGIN, eventually, range, where, withClient } from '../support.js';
+import { JSON_FILTER, run } from '../../harness/process.js';
+import { Client, PLUGIN, eventually, range, rule, where, withClient } from '../support.js';
 import { Ledger } from './ledger.js';
 
 const GROUPS = 4;
@@ -16,11 +19,12 @@ const running = () => Date.now() < end;
 setTimeout(() => assert.fail('the soak did not finish'), (minutes + 5) * 60_000).unref();
 
 const nodes = await Broker.cluster(3, {
+  plugins: [PLUGIN, 'rabbitmq_management'],
   config: 'raft.wal_max_size_bytes = 32000000',
   flags: '+sbwt none +sbwtdcpu none +sbwtdio none',
 });
 const ledger = new Ledger();
-const counts = { changes: 0, lanes: 0, kills: 0, toggles: 0 };
+const counts = { changes: 0, lanes: 0, deploys: 0, traced: 0, kills: 0, toggles: 0 };
 /** The nodes that are up and have the plugin. Clients bind only through those, as the manual says. */
 const healthy = new Set(nodes);
 /** A disturbance waits for these to finish. */
@@ -34,6 +38,13 @@ const BINDINGS = {
   urgent: { 'x-json-cel': 'priority > 7' },
   faults: { 'x-json-faults': true },
   lane: where({ lane: 'never' }),
+  pattern: { 'x-json-eventbridge': JSON.stringify({ city: ['Köln'], detail: { group: [{ numeric: ['<', 2] }] } }) },
+  guarded: { 'x-json-guard': '{"detail.group": 2}', 'x-json-jmespath': 'absent || kind' },
+  first: rule(2, { 'detail.group': 0 }),
+  otherwise: rule(1, { kind: 'event' }),
+  // Three buckets here, and the fourth below, take every event between them.
+  hashed: where({ kind: 'event', id: { $hash: { buckets: 4, in: [0, 1, 2] } } }),
+  deployed: where({ lane: 'never' }),
 };
 await home.channel.prefetch(200);
 for (const [queue, args] of Object.entries(BINDINGS)) {
@@ -44,18 +55,37 @@ for (const [queue, args] of Object.entries(BINDINGS)) {
   });
 }
 
-async function send(client, body, queues, headers) {
+await home.channel.bindQueue('hashed', 'soak', '', where({ kind: 'event', id: { $hash: { buckets: 4, in: [3] } } }));
+await home.channel.bindExchange(await home.exchange({}, 'json', 'next'), 'soak', '', where({ 'detail.group': 3 }));
+
+/** The same text as producers send it. */
+const ENCODINGS = [
+  (text) => [text],
+  (text) => [gzipSync(text)],
+  (text) => [zstdCompressSync(text), { contentEncoding: 'zstd' }],
+  (text) => [Buffer.from(text, 'latin1'), { contentType: 'application/json; charset=ISO-8859-1' }],
+];
+
+async function send(client, body, queues, options) {
   const id = ledger.expect(queues);
-  await client.publish('soak', body, { messageId: `${id}`, persistent: true, headers });
+  await client.publish('soak', body, { messageId: `${id}`, persistent: true, ...options });
   ledger.confirm(id);
 }
 
 function sendNext(client, n) {
   const [group, priority] = [n % (GROUPS + 1), n % 11];
-  const event = `{"kind":"event","detail":{"group":${group},"value":NaN},"padding":${n % 1009 === 0 ? PADDING : 0}}`;
-  const byHeader = priority > 7 ? ['urgent'] : [];
-  if (n % 13 === 0) return send(client, event.slice(0, -1), ['faults', ...byHeader], { priority });
-  return send(client, event, [...(group < GROUPS ? [`group${group}`] : []), ...byHeader], { priority });
+  const event = `{"kind":"event","id":${n},"city":"Köln","detail":{"group":${group},"value":NaN},"padding":${n % 1009 === 0 ? PADDING : 0}}`;
+  const isCut = n % 13 === 0;
+  const [body, labels] = ENCODINGS[n % ENCODINGS.length](isCut ? event.slice(0, -1) : event);
+  const byGroup = [
+    ['group0', 'pattern', 'first'],
+    ['group1', 'pattern', 'otherwise'],
+    ['group2', 'guarded', 'otherwise'],
+    ['group3', 'deployed', 'otherwise'],
+    ['otherwise'],
+  ];
+  const queues = [...(isCut ? ['faults'] : ['hashed', ...byGroup[group]]), ...(priority > 7 ? ['urgent'] : [])];
+  return send(client, body, queues, { ...labels, headers: { priority } });
 }
 
 async function publishThrough(node) {
@@ -68,10 +98,44 @@ async function publishThrough(node) {
   }
 }
 
-function through(turn, job) {
-  const done = withClient([...healthy][turn % healthy.size], job).finally(() => binding.delete(done));
+function onHealthy(turn, job) {
+  const done = job([...healthy][turn % healthy.size]).finally(() => binding.delete(done));
   binding.add(done);
   return done;
+}
+
+const through = (turn, job) => onHealthy(turn, (node) => withClient(node, job));
+
+function deploy(n) {
+  const bindings = [{ source: 'next', destination: 'deployed', arguments: rule(n % 3, form(3, n)['x-json-filters']) }];
+  writeFileSync(
+    nodes[0].file('bindings.json'),
+    JSON.stringify({ exchanges: [{ name: 'next', type: 'json' }], bindings }),
+  );
+  return onHealthy(n, async (node) => {
+    const { code, stderr } = await run([
+      JSON_FILTER,
+      'apply',
+      nodes[0].file('bindings.json'),
+      '--prune',
+      '--url',
+      node.managementUrl,
+    ]);
+    assert.equal(code, 0, stderr);
+    counts.deploys++;
+  });
+}
+
+async function keepDeploying() {
+  for (let n = 1; await sleep(500).then(running); n++) await deploy(n);
+}
+
+/** These run into the disturbances, so a node may fail to answer. */
+async function traceAndList() {
+  const trace = await nodes[0].api('POST', 'json-exchange/%2F/soak/trace', { seconds: 2, when: '{"kind": "event"}' });
+  assert.equal(trace.status, 200, JSON.stringify(trace));
+  counts.traced += trace.body.sampled;
+  assert.ok([200, 503].includes((await nodes[0].api('GET', 'json-exchange/%2F/soak/bindings?page=1')).status));
 }
 
 async function changeFilters() {
@@ -117,7 +181,9 @@ async function disturb() {
 
 async function watchMemory() {
   const samples = [];
-  while (await sleep(Math.max(5000, minutes * 1000)).then(running)) {
+  while (await sleep(Math.max(2000, minutes * 500)).then(running)) {
+    // Here, so that no sample holds a trace's messages, and each shows what one has left behind.
+    await traceAndList();
     const { native, heaps } = await pluginMemory(nodes[0]);
     samples.push({ plugin: (native + heaps) / 1e6, resident: residentMegabytes(nodes[0]) });
   }
@@ -131,11 +197,13 @@ async function watchMemory() {
   );
 }
 
+await deploy(0);
 const [megabytes] = await Promise.all([
   watchMemory(),
   ...nodes.map(publishThrough),
   changeFilters(),
   openAndCloseLanes(),
+  keepDeploying(),
   disturb(),
 ]);
 await eventually(() => assert.equal(ledger.lost.length, 0), 60_000).catch(() => {});
@@ -150,7 +218,7 @@ console.log({
 });
 
 assert.deepEqual({ lost, misrouted, duplicated }, { lost: [], misrouted: [], duplicated: [] });
-assert.ok(confirmed > 1000 && counts.kills > 0 && counts.toggles > 0);
+assert.ok(confirmed > 1000 && Object.values(counts).every((count) => count > 0));
 assert.ok(megabytes.plugin[2] < megabytes.plugin[0] + 1, 'the plugin grew');
 assert.ok(megabytes.resident[2] < megabytes.resident[1] * 1.5, 'the node grew');
 for (const node of nodes) {
