@@ -10,6 +10,7 @@ import { exchanges } from './exchanges.js';
 import { idle } from './idle.js';
 import { command, protocols, questions } from './interfaces.js';
 import { isolation, limits, schedulers } from './neighbours.js';
+import { traces } from './traces.js';
 
 const PAGE = 'docs/performance.md';
 
@@ -42,6 +43,7 @@ const TABLES = {
   meter: engine('meter'),
   questions,
   command,
+  traces,
   deploys,
 };
 
