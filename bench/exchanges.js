@@ -99,7 +99,7 @@ export const exchanges = () =>
     return [
       'Microseconds of broker CPU per message:',
       table(['Bindings', 'Body', ...names, '`json` over `direct`'], rows.cpu),
-      'Messages a second; then the median and the 99th percentile of a lone message, in microseconds:',
+      'Messages a second; then the median and the 99th percentile of the latency with one message in flight, in microseconds:',
       table(['Bindings', 'Body', ...names], rows.flow),
       'Binds a second, on eight channels:',
       table(['Bindings', ...names], rows.binds),

@@ -80,7 +80,7 @@ describe('apply', BOUNDED, () => {
     await on.client.queue({ 'x-queue-type': 'quorum' }, queue);
     assert.equal((await on.broker.api('GET', 'queues/%2F/unneeded')).status, 404);
     const again = await deploy('--dry-run', '--prune');
-    assert.deepEqual([again.code, again.said.endsWith('the broker is as the file says\n')], [0, true]);
+    assert.deepEqual([again.code, again.said.endsWith('the broker matches the file\n')], [0, true]);
   });
 
   test('compares by meaning, removes only when told to, and leaves all else alone', async () => {
@@ -102,7 +102,10 @@ describe('apply', BOUNDED, () => {
     ];
     const routed = async () => Array.fromAsync([1, 2, 3, 4], (n) => client.routes(exchange, { z: 1, n }));
 
-    assert.match((await apply(exchange, wanted)).said, /1 changed, 0 added, 1 removed, 2 unchanged\n.*without --prune/);
+    assert.match(
+      (await apply(exchange, wanted)).said,
+      /1 to change, 0 to add, 1 to remove, 2 unchanged\n.*kept 2 bindings/,
+    );
     assert.deepEqual(await routed(), [true, true, true, true]);
     assert.equal((await apply(exchange, wanted, ['--dry-run'])).code, 1);
     assert.equal((await apply(exchange, wanted, ['--prune'])).code, 0);

@@ -71,6 +71,7 @@ describe('finding a miss', BOUNDED, () => {
 
     assert.equal(await traced(exchange, []), '0 messages reached the exchange in 4 s, on 1 node');
     await on.client.channel.unbindQueue(queues[7], exchange, '', where({ tenant: 't7', total: { $gt: 7 } }));
+    assert.match(await traced(exchange, ['junk'], '--when', '{"tenant": "t7"}'), /selected 0\n1 unreadable/);
     const removed = await traced(
       exchange,
       range(40).map((n) => order(n)),
@@ -79,12 +80,15 @@ describe('finding a miss', BOUNDED, () => {
       '--when',
       '{"tenant": "t7"}',
     );
-    assert.match(removed, /; 2 passed the filter\n2 found no binding\nqueue '\w+' in vhost '\/' has no binding to/);
+    assert.match(
+      removed,
+      /; the trace's filter selected 2\n2 found no binding\nqueue '\w+' in vhost '\/' has no binding to/,
+    );
 
     const counters = await Array.fromAsync(['routed', 'selected', 'unreadable', 'empty'], (name) =>
       counter(on.broker, exchange, name),
     );
-    assert.deepEqual(counters, [112, 39, 20, 1]);
+    assert.deepEqual(counters, [113, 39, 21, 1]);
   });
 
   test('it tells what a custom filter said, and sees the bodies that its condition cannot read', async () => {

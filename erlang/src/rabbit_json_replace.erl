@@ -40,7 +40,7 @@ candidates(Bindings) ->
     Lines = [format("  ~s, key '~ts': ~ts", [Kind, plain(rabbit_misc:utf8_safe(Key)), plain(rabbit_json_fields:to_text(Arguments))])
              || #binding{destination = #resource{kind = Kind}, key = Key, args = Arguments}
                     <- lists:sublist(lists:sort(Bindings), ?MOST_CANDIDATES)],
-    rabbit_json_text:lines([<<"several bindings fit; add --containing, --routing-key or --destination-type">> | Lines]
+    rabbit_json_text:lines([<<"several bindings match; add --containing, --routing-key or --destination-type">> | Lines]
                            ++ [format("  and ~b more", [More]) || More <- [length(Bindings) - ?MOST_CANDIDATES], More > 0]).
 
 -spec rebind(rabbit_types:exchange(), rabbit_types:binding(), binary(), options()) -> outcome().

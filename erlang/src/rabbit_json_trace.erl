@@ -56,14 +56,13 @@ lease(Holders) ->
 report(_Name, _Options, [], Problems) ->
     {error, rabbit_json_text:lines(Problems)};
 report(Name, #{seconds := Seconds} = Options, [First | Others] = Tallies, Problems) ->
-    #{published := Published, examined := Examined, findings := Found} =
+    #{published := Published, examined := Examined, selected := Selected, findings := Found} =
         lists:foldl(fun rabbit_json_tracer:merge/2, First, Others),
     Findings = lists:sort([{-Count, Summary, Example} || {Summary, {Count, Example}} <- maps:to_list(Found)]),
-    Explained = -lists:sum([Negated || {Negated, _, _} <- Findings]),
     Heading = [format("~s reached the exchange in ~b s, on ~s",
                       [count(Published, "message"), Seconds, count(length(Tallies), "node")]),
                [format("; ~b of them were sampled", [Examined]) || Examined < Published],
-               [format("; ~b passed the filter", [Explained]) || is_map_key('when', Options), Published > 0]],
+               [format("; the trace's filter selected ~b", [Selected]) || is_map_key('when', Options), Published > 0]],
     Notes = [Note || #{destination := Destination} <- [Options], Note <- rabbit_json_inspect:unbound(Name, Destination)]
         ++ [<<"not traced: ", Problem/binary>> || Problem <- Problems],
     Lines = [[integer_to_binary(-Negated), " ", plain(Summary),

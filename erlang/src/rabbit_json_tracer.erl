@@ -17,8 +17,9 @@
 
 -type question() :: #{user := rabbit_types:username(), destination := binary() | all, condition := rabbit_types:binding() | none}.
 -type finding() :: {Summary :: binary(), Example :: binary() | nil}.
-%% `examined' includes the messages that did not meet the condition, which have no finding.
--type tally() :: #{published := integer(), examined := non_neg_integer(),
+-type finder() :: fun((rabbit_json_taps:sample()) -> {Selected :: 0..1, [finding()]}).
+%% Of the `examined' messages, the `selected' met the condition. Those of which it cannot tell have a finding too.
+-type tally() :: #{published := integer(), examined | selected := non_neg_integer(),
                    findings := #{Summary :: binary() => {pos_integer(), Example :: binary() | nil}}}.
 
 %% Ends early if `Lease' does. The reader is a process of its own, so that no message can make the answer late.
@@ -32,7 +33,8 @@ trace(#exchange{name = Name} = X, Question, Milliseconds, Lease) ->
     Reader = spawn_link(fun() -> read(Tracer, finder(X, Question), Until, now_us() - ?HEAD_START_US * ?DUTY) end),
     try rabbit_json_taps:open(Name, maps:get(user, Question), Reader, Until) of
         {ok, Tap} ->
-            Tally = try collect(Tap, Until, fun rabbit_json_taps:renew/1, #{published => 0, examined => 0, findings => #{}})
+            Empty = #{published => 0, examined => 0, selected => 0, findings => #{}},
+            Tally = try collect(Tap, Until, fun rabbit_json_taps:renew/1, Empty)
                     after rabbit_json_taps:close(Tap)
                     end,
             Reader ! finish,
@@ -51,10 +53,11 @@ collect(Tap, Until, Renew, Tally) ->
         Left ->
             ok = Renew(Tap),
             receive
-                {examined, Bytes, Found} ->
+                {examined, Bytes, {Selected, Found}} ->
                     ok = rabbit_json_taps:release(Tap, Bytes),
                     Findings = maps:from_list([{Summary, {1, Example}} || {Summary, Example} <- Found]),
-                    collect(Tap, Until, Renew, merge(Tally, #{published => 0, examined => 1, findings => Findings}));
+                    One = #{published => 0, examined => 1, selected => Selected, findings => Findings},
+                    collect(Tap, Until, Renew, merge(Tally, One));
                 {'EXIT', _Reader, normal} -> Tally;
                 {'EXIT', _Reader, Reason} -> exit(Reason);
                 {'DOWN', _, process, _Lease, _} -> exit(normal)
@@ -63,7 +66,7 @@ collect(Tap, Until, Renew, Tally) ->
     end.
 
 %% `Rested' is the time from which it may work again.
--spec read(pid(), fun((rabbit_json_taps:sample()) -> [finding()]), Until :: integer(), Rested :: integer()) -> ok.
+-spec read(pid(), finder(), Until :: integer(), Rested :: integer()) -> ok.
 read(Tracer, Find, Until, Rested) ->
     receive
         {sample, Bytes, Sample} ->
@@ -76,21 +79,21 @@ read(Tracer, Find, Until, Rested) ->
             ok
     end.
 
--spec finder(rabbit_types:exchange(), question()) -> fun((rabbit_json_taps:sample()) -> [finding()]).
+-spec finder(rabbit_types:exchange(), question()) -> finder().
 finder(#exchange{name = Name} = Traced, #{destination := Destination, condition := Condition}) ->
     %% Without its arguments, so that no audience narrows the condition.
     Gates = [element(1, rabbit_json_mirror:private(Traced#exchange{arguments = []}, [Condition])) || Condition =/= none],
     fun({Message, Verdicts}) ->
-            [Finding || {ok, X} <- [rabbit_json_store:exchange(Name)],
-                        Limit <- [rabbit_json_limits:work(X)],
-                        lists:all(fun(Gate) -> passes(rabbit_json_job:rehearse(Gate, Limit, Message)) end, Gates),
-                        Handle <- rabbit_json_handles:lookup(Name),
-                        {_, _} = Finding <- [rabbit_json_job:find(Handle, Limit, Message, Destination, Verdicts)]]
+            Limit = rabbit_json_limits:work(case rabbit_json_store:exchange(Name) of {ok, X} -> X; not_found -> Traced end),
+            Passes = [passes(rabbit_json_job:rehearse(Gate, Limit, Message)) || Gate <- Gates],
+            {length([selected || Passes =:= [] orelse Passes =:= [true]]),
+             [Finding || Passes =/= [false], Handle <- rabbit_json_handles:lookup(Name),
+                         {_, _} = Finding <- [rabbit_json_job:find(Handle, Limit, Message, Destination, Verdicts)]]}
     end.
 
 %% A message of which the condition cannot tell may be the one that is sought.
--spec passes(rabbit_json_nif:routed() | closed) -> boolean().
-passes({[], Notes}) -> lists:member(unreadable, Notes) orelse lists:keymember(limit, 1, Notes);
+-spec passes(rabbit_json_nif:routed() | closed) -> boolean() | unknown.
+passes({[], Notes}) -> (lists:member(unreadable, Notes) orelse lists:keymember(limit, 1, Notes)) andalso unknown;
 passes(_Matched) -> true.
 
 -spec merge(tally(), tally()) -> tally().
@@ -102,7 +105,8 @@ merge(#{findings := Known} = Sum, #{findings := More} = Tally) ->
                   maps:update_with(Key, fun({Before, First}) -> {Before + Count, First} end, {Count, Example}, Findings)
           end,
     Both = fun(Key) -> maps:get(Key, Sum) + maps:get(Key, Tally) end,
-    #{published => Both(published), examined => Both(examined), findings => maps:fold(Add, Known, More)}.
+    #{published => Both(published), examined => Both(examined), selected => Both(selected),
+      findings => maps:fold(Add, Known, More)}.
 
 -spec now_ms() -> integer().
 now_ms() -> erlang:monotonic_time(millisecond).

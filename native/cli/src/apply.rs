@@ -309,7 +309,7 @@ impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (bound, stale) = (self.total(|plan| &plan.bind), self.total(|plan| &plan.unbind));
         if bound + stale + self.declare.len() == 0 {
-            return write!(f, "the broker is as the file says");
+            return write!(f, "the broker matches the file");
         }
         let [declared, bind, unbind] = if self.dry_run {
             ["would declare", "would bind", "unbind"]
@@ -327,7 +327,7 @@ impl fmt::Display for Outcome {
         if !self.prune && stale > 0 {
             write!(
                 f,
-                "; without --prune, the {} marked - go on delivering",
+                "; kept {} that the file does not have, which --prune removes",
                 count(stale, "binding")
             )?;
         }

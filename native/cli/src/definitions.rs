@@ -175,7 +175,7 @@ impl Binding {
         // The management API lists bindings with that member.
         let member = self.unknown.keys().find(|name| *name != "properties_key");
         let member = member.map(|name| {
-            format!("{name:?} is no member of a binding; does it belong under arguments?")
+            format!("{name:?} is not a field of a binding; does it belong under arguments?")
         });
         member.or_else(|| {
             Some(format!(

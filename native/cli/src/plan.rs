@@ -88,7 +88,7 @@ impl Plan {
 
     pub fn summary(&self) -> String {
         format!(
-            "exchange {:?} in vhost {:?}: {} changed, {} added, {} removed, {} unchanged",
+            "exchange {:?} in vhost {:?}: {} to change, {} to add, {} to remove, {} unchanged",
             self.exchange,
             self.vhost,
             self.changed,

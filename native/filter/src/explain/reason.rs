@@ -170,10 +170,13 @@ impl<'f> Decider<'f> {
         let field = content.field(&condition.path)?.0.clone();
         let (mut detail, mut kind) = match (&field, field.values()) {
             (Field::Missing, _) | (_, []) => ("found nothing there".into(), "nothing there".into()),
-            (_, [only]) => (format!("found {}", show(*only)), String::from("another value")),
-            (_, [first, rest @ ..]) => {
-                (format!("found {} and {} more", show(*first), rest.len()), "other values".into())
+            (_, [only]) => {
+                (format!("found {}", show(*only)), String::from("the value does not match"))
             }
+            (_, [first, rest @ ..]) => (
+                format!("found {} and {} more", show(*first), rest.len()),
+                "no value matches".into(),
+            ),
         };
         let hint = if let Test::Bucket(test) = &condition.test {
             detail +=
