@@ -46,10 +46,11 @@ open(Name, User, Reader, Until) ->
             {full, ?MOST_OF_USER}
     end.
 
-%% A router that is rebuilt gets a new handle.
+%% A router that is rebuilt gets a new handle. Writing it each time would hold up all publishers.
 -spec renew(t()) -> ok.
 renew(#tap{exchange = Name}) ->
-    rabbit_json_handles:set_traced(Name, true).
+    _ = [rabbit_json_handles:set_traced(Name, true) || #handle{is_traced = false} <- rabbit_json_handles:lookup(Name)],
+    ok.
 
 %% In this order, a tap that opens meanwhile is not switched off.
 -spec close(t()) -> ok.
