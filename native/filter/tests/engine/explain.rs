@@ -89,7 +89,7 @@ fn it_names_the_condition_the_value_and_the_likely_fix() {
         (r#"{"kind":"a"}"#, r#"{"kind":"A"}"#, "$equalsIgnoreCase"),
         (r#"{"kind":"a"}"#, r#"{"kind":"a "}"#, "white space"),
         (r#"{"city":"Köln"}"#, r#"{"city":"Ko\u0308ln"}"#, "NFC"),
-        (r#"{"kind":"a"}"#, r#"{"kind":a}"#, "not JSON: expected value at byte 8"),
+        (r#"{"kind":"a"}"#, r#"{"kind":a}"#, "not JSON: a word without quotes at byte 8"),
         (r#"{"$nor":[{"a":2},{"b":1}]}"#, r#"{"b":1}"#, "not b: 1 | found the number 1"),
         (r#"{"$or":[{"a":1,"b":1},{"a":2,"c":1}]}"#, r#"{"a":2}"#, "c: 1 | found nothing"),
     ];

@@ -112,7 +112,13 @@ fn json_messagepack_cbor_and_compression_agree() {
 #[test]
 fn an_unreadable_body_is_described_by_its_own_offsets_and_never_quoted() {
     let described = |body: &str| diagnose(&Publication::new(body), 100).unwrap().to_string();
-    assert_eq!(described("{\"a\": NaN,\n \"b\": secret}"), "not JSON: expected value at byte 17");
+    assert_eq!(
+        described("{\"a\": NaN,\n \"b\": secret}"),
+        "not JSON: a word without quotes at byte 17"
+    );
+    assert_eq!(described("not JSON"), "not JSON: a word without quotes at byte 0");
+    assert_eq!(described("[true, tru]"), "not JSON: a word without quotes at byte 7");
+    assert_eq!(described("<html>"), "not JSON: expected value at byte 0");
     assert_eq!(described(r#"{"a": "cut"#), "not JSON: the text is cut short at byte 10");
     assert_eq!(described(""), "empty");
     assert_eq!(described(&" ".repeat(101)), "larger than the limit of 100 bytes");

@@ -87,6 +87,7 @@ pub(super) fn describe(text: &str) -> Unreadable {
 }
 
 const TRAILING_COMMA: &str = "a trailing comma";
+const BARE_WORD: &str = "a word without quotes";
 
 /// What keeps `text` from being strict JSON, and its byte offset.
 pub fn syntax_error(text: &str) -> Option<(String, usize)> {
@@ -105,12 +106,19 @@ pub fn syntax_error(text: &str) -> Option<(String, usize)> {
         return Some((TRAILING_COMMA.into(), before.len()));
     }
     let message = error.to_string();
+    let message = message.split(" at line ").next().unwrap_or_default();
+    // The parser follows a word for as long as it could be `true`, `false` or `null`.
+    if message == "expected ident" {
+        let before = text[..offset].trim_end_matches(|c: char| c.is_ascii_lowercase());
+        return Some((BARE_WORD.into(), before.len()));
+    }
     let cause = match &text.as_bytes()[offset..] {
         [b'/', b'/' | b'*', ..] | [b'#', ..] => "a comment",
         [b'`', b'`', b'`', ..] => "a Markdown fence",
         _ if text.trim().is_empty() => "it is empty",
         _ if error.is_eof() => "the text is cut short",
-        _ => message.split(" at line ").next().unwrap_or_default(),
+        [b'a'..=b'z' | b'A'..=b'Z', ..] if message == "expected value" => BARE_WORD,
+        _ => message,
     };
     Some((cause.into(), offset))
 }
