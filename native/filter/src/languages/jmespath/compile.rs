@@ -13,7 +13,11 @@ pub(super) fn compile(text: &str) -> Result<Expr, Refusal> {
     expression::compile(text, || {
         let ast = jmespath::parse(text).map_err(|error| {
             let cause = match error.reason {
-                ErrorReason::Parse(cause) => cause.replace(" nud ", " ").replace(" led ", " "),
+                // Without the parser's jargon, and its own hint.
+                ErrorReason::Parse(cause) => cause
+                    .replace(" nud ", " ")
+                    .replace(" led ", " ")
+                    .replace(". Did you mean '=='?", ""),
                 ErrorReason::Runtime(cause) => cause.to_string(),
             };
             let hint = "compare with ==, and write strings as 'text' and numbers as `1`";
