@@ -5,7 +5,7 @@ use crate::languages::eventbridge::Pattern;
 use crate::languages::expression::{Structure, Term};
 use crate::languages::predicate::Predicate;
 use crate::languages::predicate::eval::Reader;
-use crate::languages::tokens;
+use crate::languages::{Language, tokens};
 use crate::message::path::Root;
 use crate::meter::{Meter, Verdict, price};
 use crate::value::hash;
@@ -13,7 +13,8 @@ use crate::value::hash;
 #[derive(Clone, Copy)]
 pub(super) enum Piece<'f> {
     Filter(&'f Filter),
-    Predicate(&'f Predicate),
+    /// With the language that it was written in.
+    Predicate(&'f Predicate, Language),
     /// That the members of a nested pattern hold in one object.
     Joints(&'f Pattern),
     /// With what it is applied to, and its text.
@@ -30,20 +31,27 @@ pub(super) enum Division<'f> {
 
 impl<'f> Piece<'f> {
     pub fn divide(self, meter: &Meter) -> Division<'f> {
-        let pieces = |parts: &'f [Predicate]| parts.iter().map(Self::Predicate).collect();
         match self {
             Self::Filter(filter) => {
                 let parts = filter.parts.iter().zip(&filter.compiled.source);
                 Division::All(
                     parts
-                        .flat_map(|(part, (_, text))| Self::conjuncts(part, text, meter))
+                        .flat_map(|(part, (language, text))| {
+                            Self::conjuncts(part, *language, text, meter)
+                        })
                         .collect(),
                 )
             }
-            Self::Predicate(Predicate::All(parts)) => Division::All(pieces(parts)),
-            Self::Predicate(Predicate::Any(parts)) => Division::Any(pieces(parts)),
-            Self::Predicate(Predicate::Not(inner)) => Division::Not(Self::Predicate(inner)),
-            Self::Predicate(Predicate::Condition(_)) | Self::Joints(_) => Division::None,
+            Self::Predicate(predicate, language) => {
+                let piece = |part| Self::Predicate(part, language);
+                match predicate {
+                    Predicate::All(parts) => Division::All(parts.iter().map(piece).collect()),
+                    Predicate::Any(parts) => Division::Any(parts.iter().map(piece).collect()),
+                    Predicate::Not(inner) => Division::Not(piece(inner)),
+                    Predicate::Condition(_) => Division::None,
+                }
+            }
+            Self::Joints(_) => Division::None,
             Self::Term(.., text) if meter.charge(price::lint(text.len())).is_err() => {
                 Division::None
             }
@@ -72,12 +80,12 @@ impl<'f> Piece<'f> {
     }
 
     /// The pieces that all have to hold for a part to.
-    fn conjuncts(part: &'f Part, text: &'f str, meter: &Meter) -> Vec<Self> {
+    fn conjuncts(part: &'f Part, language: Language, text: &'f str, meter: &Meter) -> Vec<Self> {
         let of_term = |(term, root)| Self::Term(term, root, text.trim());
         let (whole, joints) = match part {
-            Part::Json(predicate) => (Self::Predicate(predicate), None),
+            Part::Json(predicate) => (Self::Predicate(predicate, language), None),
             Part::Eventbridge(pattern) => (
-                Self::Predicate(&pattern.predicate),
+                Self::Predicate(&pattern.predicate, language),
                 (!pattern.joints.is_empty()).then_some(Self::Joints(pattern)),
             ),
             Part::Jmespath(query) => (of_term(query.term()), None),
@@ -93,7 +101,7 @@ impl<'f> Piece<'f> {
         let meter = reader.content.meter();
         match self {
             Self::Filter(filter) => filter.judge(reader).verdict(),
-            Self::Predicate(predicate) => predicate.holds(reader, meter),
+            Self::Predicate(predicate, _) => predicate.holds(reader, meter),
             Self::Joints(pattern) => pattern.holds_jointly(reader),
             Self::Term(term, root, _) => {
                 Judgement::from(term.holds(root, reader.content)).verdict()
@@ -104,7 +112,7 @@ impl<'f> Piece<'f> {
     /// What a single test is about. Those that differ only in their constants have the same.
     pub fn topic(self) -> Option<u64> {
         match self {
-            Self::Predicate(Predicate::Condition(condition)) => Some(hash(condition.path.id())),
+            Self::Predicate(Predicate::Condition(condition), _) => Some(hash(condition.path.id())),
             Self::Term(term, _, text) if matches!(term.structure(), Structure::Test(_)) => {
                 let words = tokens::of(text).into_iter().filter(|token| !token.is_constant());
                 Some(words.fold(0, |topic, word| hash((topic, word.text))))

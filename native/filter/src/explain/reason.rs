@@ -4,7 +4,7 @@ use super::hints;
 use super::lint::Warning;
 use super::nearness::{Distance, Trial};
 use super::piece::{Division, Piece};
-use super::wording::{clip, language_of, place, show, written};
+use super::wording::{clip, place, show, written};
 use crate::filter::Filter;
 use crate::languages::Language;
 use crate::languages::expression::{ExpressionError, Structure, Term};
@@ -113,15 +113,15 @@ impl<'f> Decider<'f> {
         content.meter().start_binding();
         let negate = |text: String| if self.negated { format!("not {text}") } else { text };
         let (condition, found) = match self.part {
-            Piece::Predicate(Predicate::Condition(condition)) => {
+            Piece::Predicate(Predicate::Condition(condition), language) => {
                 let is_about_it = |warning: &&Warning| {
-                    warning.argument == language_of(condition, self.filter).argument()
+                    warning.argument == language.argument()
                         && warning.span.contains(&(condition.offset as usize))
                 };
                 let warned = warnings.iter().find(is_about_it).map(|warning| warning.hint.clone());
                 let found = self.found(condition, content);
                 let found = found.map(|found| Reason { hint: warned.or(found.hint), ..found });
-                (negate(written(condition, self.filter)), found)
+                (negate(written(condition, self.filter.text(language))), found)
             }
             Piece::Term(term, root, text) => {
                 let condition = negate(clip(text));
@@ -131,18 +131,20 @@ impl<'f> Decider<'f> {
                 (condition, found)
             }
             whole => {
-                let (language, detail) = match (whole, whole.divide(content.meter())) {
-                    (Piece::Joints(_), _) => (
-                        Language::Eventbridge,
-                        "each list is met, but not all of a nested pattern's in one object",
-                    ),
-                    (_, Division::All(parts)) if parts.is_empty() => {
-                        (Language::Json, "tests nothing")
+                let detail = match (whole, whole.divide(content.meter())) {
+                    (Piece::Joints(_), _) => {
+                        "each list is met, but not all of a nested pattern's in one object"
                     }
+                    (_, Division::All(parts)) if parts.is_empty() => "tests nothing",
                     (_, Division::Any(parts)) if parts.is_empty() => {
-                        (Language::Json, "has an empty list of alternatives")
+                        "has an empty list of alternatives"
                     }
-                    _ => (Language::Json, "takes too much work to say which condition decided"),
+                    _ => "takes too much work to say which condition decided",
+                };
+                let language = match whole {
+                    Piece::Predicate(_, language) => language,
+                    Piece::Joints(_) => Language::Eventbridge,
+                    _ => Language::Json,
                 };
                 let condition = negate(clip(self.filter.text(language)));
                 (condition.clone(), Ok(Reason::new(condition, detail)))

@@ -1,15 +1,13 @@
 //! Conditions and values, short enough to stand in a sentence.
 
-use crate::filter::{Filter, Part};
-use crate::languages::Language;
 use crate::languages::json::text::value_at;
-use crate::languages::predicate::{Condition, Predicate};
+use crate::languages::predicate::Condition;
 use crate::message::path::Root;
 use crate::value::Value;
 
-/// A condition as its author wrote it: `total: {"$gt": 100}`.
-pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
-    let text = &filter.text(language_of(condition, filter))[condition.offset as usize..];
+/// A condition as its author wrote it in `text`: `total: {"$gt": 100}`.
+pub(super) fn written(condition: &Condition, text: &str) -> String {
+    let text = &text[condition.offset as usize..];
     let first = value_at(text, 0);
     let test = match text[first.len()..].trim_start().strip_prefix(':') {
         Some(operand) => {
@@ -24,23 +22,6 @@ pub(super) fn written(condition: &Condition, filter: &Filter) -> String {
 pub(super) fn place(condition: &Condition) -> Option<String> {
     let path = &condition.path;
     (path.root != Root::Body || !path.keys.is_empty()).then(|| clip(&path.to_string()))
-}
-
-/// The argument that a condition of `filter` was written in.
-pub(super) fn language_of(condition: &Condition, filter: &Filter) -> Language {
-    fn has(predicate: &Predicate, condition: &Condition) -> bool {
-        match predicate {
-            Predicate::Condition(own) => std::ptr::eq(own, condition),
-            Predicate::All(parts) | Predicate::Any(parts) => {
-                parts.iter().any(|part| has(part, condition))
-            }
-            Predicate::Not(inner) => has(inner, condition),
-        }
-    }
-    let mut parts = filter.parts.iter().zip(&filter.compiled.source);
-    let own =
-        parts.find(|(part, _)| matches!(part, Part::Json(predicate) if has(predicate, condition)));
-    own.map_or(Language::Eventbridge, |(_, (language, _))| *language)
 }
 
 /// A filter without its line breaks and indents.
