@@ -156,7 +156,7 @@ describe('routing', BOUNDED, () => {
     assert.deepEqual([await counter(broker, exchange, 'unreadable'), await counter(broker, exchange, 'empty')], [2, 1]);
     const lines = broker.log.split('\n').filter((line) => line.includes(`json exchange '${exchange}'`));
     assert.equal(lines.length, 1);
-    assert.match(lines[0], /expected value at byte 6; routing key <<"k\\n1">>, app_id <<"shop">>, message_id <<"m1">>/);
+    assert.match(lines[0], /a word without quotes at byte 6; routing key "k\\n1", app_id "shop", message_id "m1"/);
     assert.doesNotMatch(broker.log, /secret/);
   });
 

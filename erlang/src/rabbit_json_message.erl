@@ -113,6 +113,7 @@ has_header(Name, {_Body, #'P_basic'{headers = Headers}, _Key}) ->
     is_list(Headers) andalso lists:keymember(Name, 1, Headers).
 
 %% Enough to find the publisher, on one line of a log, and nothing of the content.
--spec identify(t()) -> string().
+-spec identify(t()) -> unicode:chardata().
 identify({_Body, #'P_basic'{app_id = App, message_id = Id}, Key}) ->
-    rabbit_misc:format("routing key ~0tp, app_id ~0tp, message_id ~0tp", [Key, App, Id]).
+    lists:join(", ", [[Label, " ", rabbit_json_text:quoted(Value)]
+                      || {Label, <<Value/binary>>} <- [{"routing key", Key}, {"app_id", App}, {"message_id", Id}]]).

@@ -1,7 +1,7 @@
 %% Users' text, made fit for a log, a terminal or an AMQP error.
 -module(rabbit_json_text).
 
--export([name/1, plain/1, ascii/2, format/2, lines/1, warnings/1]).
+-export([name/1, plain/1, quoted/1, ascii/2, format/2, lines/1, warnings/1]).
 
 -spec name(rabbit_types:binding_destination()) -> binary().
 name(Resource) ->
@@ -11,6 +11,14 @@ name(Resource) ->
 -spec plain(binary()) -> binary().
 plain(Utf8) ->
     re:replace(Utf8, "\\p{Cc}\\s*", " ", [global, unicode, {return, binary}]).
+
+%% With escapes for quotes and control characters. What is not UTF-8 is shown as Latin-1.
+-spec quoted(binary()) -> unicode:chardata().
+quoted(Bytes) ->
+    io_lib:write_string(case unicode:characters_to_list(Bytes) of
+                            Text when is_list(Text) -> Text;
+                            _ -> binary_to_list(Bytes)
+                        end).
 
 -spec lines([iodata()]) -> binary().
 lines(Lines) ->

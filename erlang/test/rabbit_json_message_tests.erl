@@ -17,3 +17,12 @@ anything_else_of_that_type_is_left_alone_test_() ->
 a_crash_is_logged_without_its_terms_test() ->
     Stack = [{m, f, [<<"secret">>], [{line, 7}]}],
     ?assertEqual("error:badmatch in [{m,f,1,7}]", rabbit_json_log:crash(error, {badmatch, <<"secret">>}, Stack)).
+
+a_message_is_identified_on_one_line_by_what_it_has_test_() ->
+    Identify = fun(Properties, Key) ->
+                       {ok, Message} = rabbit_json_message:from_parts(<<"secret">>, Properties, #{}, Key),
+                       unicode:characters_to_list(rabbit_json_message:identify(Message))
+               end,
+    [?_assertEqual("routing key \"\"", Identify(#{}, <<>>)),
+     ?_assertEqual("routing key \"Köln\", message_id \"\\\"\\n\\e\\233ÿ\"",
+                   Identify(#{<<"message_id">> => <<"\"\n\e", 16#9b, 16#ff>>}, <<"Köln"/utf8>>))].
