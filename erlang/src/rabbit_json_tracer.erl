@@ -81,15 +81,23 @@ read(Tracer, Find, Until, Rested) ->
 
 -spec finder(rabbit_types:exchange(), question()) -> finder().
 finder(#exchange{name = Name} = Traced, #{destination := Destination, condition := Condition}) ->
-    %% Without its arguments, so that no audience narrows the condition.
-    Gates = [element(1, rabbit_json_mirror:private(Traced#exchange{arguments = []}, [Condition])) || Condition =/= none],
+    Passes = gate(Traced, Condition),
     fun({Message, Verdicts}) ->
             Limit = rabbit_json_limits:work(case rabbit_json_store:exchange(Name) of {ok, X} -> X; not_found -> Traced end),
-            Passes = [passes(rabbit_json_job:rehearse(Gate, Limit, Message)) || Gate <- Gates],
-            {length([selected || Passes =:= [] orelse Passes =:= [true]]),
-             [Finding || Passes =/= [false], Handle <- rabbit_json_handles:lookup(Name),
+            Passed = Passes(Limit, Message),
+            {if Passed -> 1; true -> 0 end,
+             [Finding || Passed =/= false, Handle <- rabbit_json_handles:lookup(Name),
                          {_, _} = Finding <- [rabbit_json_job:find(Handle, Limit, Message, Destination, Verdicts)]]}
     end.
+
+-spec gate(rabbit_types:exchange(), rabbit_types:binding() | none) ->
+          fun((rabbit_json_limits:work(), rabbit_json_message:t()) -> boolean() | unknown).
+gate(_X, none) ->
+    fun(_Limit, _Message) -> true end;
+gate(X, Condition) ->
+    %% Without its arguments, so that no audience narrows the condition.
+    {Gate, _} = rabbit_json_mirror:private(X#exchange{arguments = []}, [Condition]),
+    fun(Limit, Message) -> passes(rabbit_json_job:rehearse(Gate, Limit, Message)) end.
 
 %% A message of which the condition cannot tell may be the one that is sought.
 -spec passes(rabbit_json_nif:routed() | closed) -> boolean() | unknown.
