@@ -19,17 +19,22 @@ refusals(User, Permission, Resource) ->
 
 %% A trace shows content. Whoever may bind could read that anyway, unless audiences keep it from them.
 -spec to_trace(user(), rabbit_types:exchange(), Destination :: binary() | all) -> [binary()].
-to_trace(#user{tags = Tags} = User, #exchange{name = Name, arguments = Arguments}, Destination) ->
-    IsAdministrator = lists:member(administrator, Tags),
+to_trace(#user{tags = Tags} = User, #exchange{name = Name} = X, Destination) ->
+    refusals(User, read, Name) ++ case lists:member(administrator, Tags) of
+                                      true -> [];
+                                      false -> to_see_content(User, X, Destination)
+                                  end.
+
+-spec to_see_content(user(), rabbit_types:exchange(), binary() | all) -> [binary()].
+to_see_content(User, #exchange{name = Name, arguments = Arguments}, Destination) ->
     Candidates = case Destination of
                      all -> lists:usort([Bound || #binding{destination = Bound} <- rabbit_json_store:bindings(Name)]);
                      _ -> lists:filter(fun rabbit_json_store:exists/1, [rabbit_misc:r(Name, Kind, Destination) || Kind <- [queue, exchange]])
                  end,
-    refusals(User, read, Name)
-        ++ [<<"access refused: a trace needs the right to bind, so name a destination on which you have write permission">>
-            || not IsAdministrator, not lists:any(fun(One) -> refusals(User, write, One) =:= [] end, Candidates)]
+    [<<"access refused: a trace needs the right to bind, so name a destination on which you have write permission">>
+     || not lists:any(fun(One) -> refusals(User, write, One) =:= [] end, Candidates)]
         ++ [<<"access refused: the exchange has audiences, so only an administrator may trace it">>
-            || not IsAdministrator, rabbit_json_job:check_exchange(Name, Arguments) =/= {ok, false}].
+            || rabbit_json_job:check_exchange(Name, Arguments) =/= {ok, false}].
 
 %% Only its own connection may change the bindings of such a queue.
 -spec is_exclusive(rabbit_types:binding_destination()) -> boolean().
