@@ -111,7 +111,7 @@ changes(Name, Call, User) ->
                        {error, Brief, _} <- [rabbit_json_arguments:check_binding(X, Binding)]]),
     case IsDry orelse rabbit_json_changes:make(New, Old, User#user.username) of
         true -> #{missing => [#{destination_type => Kind, destination => Missed} || #resource{kind = Kind, name = Missed} <- ToDeclare]};
-        ok -> #{bound => lists:map(fun rabbit_json_fields:id/1, New), unbound => lists:map(fun rabbit_json_fields:id/1, Old -- New)};
+        {ok, Unbound} -> #{bound => lists:map(fun rabbit_json_fields:id/1, New), unbound => lists:map(fun rabbit_json_fields:id/1, Unbound)};
         {error, Reason} -> throw({503, Reason})
     end.
 

@@ -9,11 +9,15 @@
 
 -type binding() :: rabbit_types:binding().
 
-%% Stops at the first that fails. What is both bound and unbound stays.
--spec make(Binds :: [binding()], Unbinds :: [binding()], rabbit_types:username()) -> ok | {error, binary()}.
+%% Stops at the first that fails. What is both bound and unbound stays, so the arguments of each bind must be
+%% sorted, as the broker stores them. Gives those that it unbound.
+-spec make(Binds :: [binding()], Unbinds :: [binding()], rabbit_types:username()) -> {ok, [binding()]} | {error, binary()}.
 make(Binds, Unbinds, Username) ->
-    Stored = [Binding#binding{args = rabbit_misc:sort_field_table(Binding#binding.args)} || Binding <- Binds],
-    each([{add, Binding} || Binding <- Binds] ++ [{remove, Binding} || Binding <- Unbinds -- Stored], Username).
+    Outdated = Unbinds -- Binds,
+    case each([{add, Binding} || Binding <- Binds] ++ [{remove, Binding} || Binding <- Outdated], Username) of
+        ok -> {ok, Outdated};
+        {error, _} = Error -> Error
+    end.
 
 -spec each([{add | remove, binding()}], rabbit_types:username()) -> ok | {error, binary()}.
 each([], _Username) ->

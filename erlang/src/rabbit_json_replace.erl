@@ -57,13 +57,15 @@ rebind(X, #binding{args = Arguments} = Old, Filter, Options) ->
 
 -spec swap(rabbit_types:exchange(), rabbit_types:binding(), binary(), binary()) -> outcome().
 swap(X, #binding{args = Arguments} = Old, Argument, Filter) ->
-    New = Old#binding{args = lists:keystore(Argument, 1, Arguments, {Argument, longstr, Filter})},
+    New = Old#binding{args = rabbit_misc:sort_field_table(lists:keystore(Argument, 1, Arguments, {Argument, longstr, Filter}))},
     case rabbit_json_arguments:check_binding(X, New) of
         {ok, Warnings} ->
             case rabbit_json_changes:make([New], [Old], ?INTERNAL_USER) of
-                ok -> {ok, #{result => if New =:= Old -> unchanged; true -> replaced end, warnings => Warnings,
-                             old => rabbit_json_fields:to_text(Arguments), new => rabbit_json_fields:to_text(New#binding.args)}};
-                {error, _} = Error -> Error
+                {ok, Unbound} ->
+                    {ok, #{result => if Unbound =:= [] -> unchanged; true -> replaced end, warnings => Warnings,
+                           old => rabbit_json_fields:to_text(Arguments), new => rabbit_json_fields:to_text(New#binding.args)}};
+                {error, _} = Error ->
+                    Error
             end;
         {error, Brief, _Details} ->
             {error, Brief}
