@@ -82,6 +82,9 @@ pub struct Binding {
     /// The broker's name for it, if it was read from one.
     #[serde(default, skip_serializing)]
     pub id: String,
+    /// Its `x-json-priority`, if it is part of a plan.
+    #[serde(skip)]
+    pub priority: Option<i64>,
     #[serde(flatten, skip_serializing)]
     unknown: Map<String, Json>,
 }
@@ -183,6 +186,11 @@ impl Binding {
                 self.arguments.misspelt()?
             ))
         })
+    }
+
+    /// A copy for a plan.
+    pub fn with_priority(&self, priority: Option<i64>) -> Self {
+        Self { priority, ..self.clone() }
     }
 
     pub fn target(&self) -> Destination<'_> {

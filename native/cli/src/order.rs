@@ -33,10 +33,8 @@ pub fn arrange(plans: &mut [Plan], wanted: &[Binding]) {
     plans.sort_by_cached_key(|plan| ranks[&(plan.vhost.clone(), plan.exchange.clone())]);
     for plan in plans {
         // One without a priority takes messages from none, and may stand in for one that has.
-        plan.bind.sort_by_cached_key(|binding| priority(binding).map(Reverse));
-        plan.unbind.sort_by_cached_key(|binding| {
-            priority(binding).map_or((true, 0), |rank| (false, rank))
-        });
+        plan.bind.sort_by_key(|binding| binding.priority.map(Reverse));
+        plan.unbind.sort_by_key(|binding| binding.priority.map_or((true, 0), |rank| (false, rank)));
     }
 }
 
@@ -47,18 +45,15 @@ pub fn split_tie(plan: &Plan) -> Option<i64> {
         |(side, other)| {
             let others: HashMap<_, _> = other
                 .iter()
-                .filter_map(|binding| Some((binding.target(), priority(binding)?)))
+                .filter_map(|binding| Some((binding.target(), binding.priority?)))
                 .collect();
             let mut first = HashMap::new();
             side.iter().find_map(|binding| {
-                let own = priority(binding)
+                let own = binding
+                    .priority
                     .filter(|own| others.get(&binding.target()).is_some_and(|other| other < own))?;
                 (*first.entry(own).or_insert(binding.target()) != binding.target()).then_some(own)
             })
         },
     )
-}
-
-fn priority(binding: &Binding) -> Option<i64> {
-    binding.arguments.subscription(true).ok()?.priority
 }

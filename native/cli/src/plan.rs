@@ -44,22 +44,21 @@ impl Plan {
             .iter()
             .map(|(binding, subscription)| identity(binding, subscription))
             .collect();
-        // Of two that mean the same, one is too many.
-        let mut is_wanted = |binding| {
-            let Binding { arguments, .. }: &Binding = binding;
-            arguments
-                .subscription(wanted.audiences)
-                .is_ok_and(|subscription| lacking.remove(&identity(binding, &subscription)))
-        };
-        let (kept, unbind): (Vec<_>, Vec<_>) =
-            present.iter().partition(|binding| is_wanted(binding));
+        let (mut kept, mut unbind) = (Vec::new(), Vec::new());
+        for binding in present {
+            match binding.arguments.subscription(wanted.audiences) {
+                // Of two that mean the same, one is too many.
+                Ok(own) if lacking.remove(&identity(binding, &own)) => kept.push(binding),
+                own => unbind.push(binding.with_priority(own.ok().and_then(|own| own.priority))),
+            }
+        }
         let new = wanted
             .bindings
             .iter()
             .filter(|(binding, subscription)| lacking.remove(&identity(binding, subscription)));
-        let bind: Vec<_> = new.map(|(binding, _)| *binding).collect();
+        let bind: Vec<_> = new.map(|(binding, own)| binding.with_priority(own.priority)).collect();
 
-        let sides = [&bind[..], &unbind, &kept];
+        let sides = [&Vec::from_iter(&bind)[..], &Vec::from_iter(&unbind), &kept];
         let by_destination = tally(sides, Binding::target);
         let by_key = tally(sides, |binding| (binding.target(), &binding.routing_key));
         let pairs =
@@ -71,8 +70,8 @@ impl Plan {
             changed,
             unchanged: kept.len(),
             superseded: pairs(&by_destination).max(pairs(&by_key)).min(unbind.len() - changed),
-            bind: bind.into_iter().cloned().collect(),
-            unbind: unbind.into_iter().cloned().collect(),
+            bind,
+            unbind,
         }
     }
 
