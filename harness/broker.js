@@ -32,7 +32,7 @@ function versionOf(home) {
 export function installation(series = SERIES) {
   if (HOME && series === SERIES) return { home: HOME, PATH: process.env.PATH };
   const prefix = tool(`rabbitmq-${series}`);
-  return { home: join(prefix, 'lib/rabbitmq'), PATH: `${prefix}/bin:${process.env.PATH}` };
+  return { home: join(prefix, 'lib/rabbitmq'), PATH: `${prefix}/bin:${prefix}/lib/erlang/bin:${process.env.PATH}` };
 }
 
 /** What the nodes of one cluster share. */
@@ -116,7 +116,8 @@ export class Broker {
       RABBITMQ_DIST_PORT: String(distribution),
       RABBITMQ_CTL_DIST_PORT_MIN: String(firstOfCli),
       RABBITMQ_CTL_DIST_PORT_MAX: String(lastOfCli),
-      RABBITMQ_CTL_ERL_ARGS: `${loopback} +sbwt none +sbwtdcpu none +sbwtdio none`,
+      // To find a plugin's command it makes 50,000 file calls, each a round trip between two threads.
+      RABBITMQ_CTL_ERL_ARGS: `${loopback} +sbwt very_short +sbwtdcpu none +sbwtdio very_short`,
       RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `${loopback} ${flags}`,
       RABBITMQ_CONF_ENV_FILE: this.file('rabbitmq-env.conf'),
       RABBITMQ_CONFIG_FILE: this.file('rabbitmq.conf'),
@@ -250,9 +251,20 @@ export class Broker {
     return this.#succeed('rabbitmq-plugins', args);
   }
 
-  /** Evaluates Erlang on the node. @param {string} expressions */
-  eval(expressions) {
-    return this.ctl('eval', `${expressions}.`);
+  /**
+   * Evaluates Erlang on the node, and gives the value as `rabbitmqctl eval` would, without its second to start.
+   * @param {string} expressions
+   */
+  async eval(expressions) {
+    const { stdout, stderr } = await run(
+      ['erl_call', '-sname', this.name, '-R', '-e', '-fetch_stdout'],
+      { env: this.env },
+      `io:format("~p~n", [begin ${expressions} end]).\n`,
+    );
+    // It exits with 0 after an exception too. What io:format returned comes last.
+    const value = /^(.*)\n\{ok, ok\}$/s.exec(stdout)?.[1];
+    if (value === undefined) throw new Error(`${expressions} failed on ${this.name}:\n${stdout}${stderr}`);
+    return value;
   }
 
   /** Calls the management API. @param {string} method @param {string} path @param {unknown} [body] */

@@ -5,14 +5,13 @@ import { spawn } from 'node:child_process';
 import { after, describe, test } from 'node:test';
 import {
   BOUNDED,
-  HANDLE,
   PLUGIN,
   assertNoCrash,
   counter,
   eventually,
+  handle,
   owner,
   range,
-  resource,
   signer,
   useBroker,
   where,
@@ -21,12 +20,8 @@ import {
 describe('finding a miss', BOUNDED, () => {
   const on = useBroker({ plugins: [PLUGIN, 'rabbitmq_management', 'rabbitmq_json_signed_filter'] });
   after(() => assertNoCrash(on.broker));
-  const isTraced = (exchange) =>
-    `element(${HANDLE.isTraced}, hd(rabbit_json_handles:lookup(${resource('exchange', exchange)})))`;
   const untilTraced = (exchange, wanted = true) =>
-    on.broker.eval(
-      `(fun Wait() -> case catch ${isTraced(exchange)} of ${wanted} -> ok; _ -> timer:sleep(10), Wait() end end)()`,
-    );
+    eventually(async () => assert.equal(await on.broker.eval(handle(exchange, 'isTraced')), `${wanted}`), 60_000);
   const api = (exchange, action, body, login) =>
     on.broker.api(body ? 'POST' : 'GET', `json-exchange/%2F/${exchange}/${action}`, body, login);
 
@@ -103,7 +98,7 @@ describe('finding a miss', BOUNDED, () => {
       ),
       [
         '2 missed on x-json-custom: signed: the custom filter rejected it',
-        '1 unreadable: the body is not JSON: expected value',
+        '1 unreadable: the body is not JSON: a word without quotes',
       ],
     );
   });
@@ -112,8 +107,9 @@ describe('finding a miss', BOUNDED, () => {
     const { exchange, audit } = await webhooks();
     const trace = api(exchange, 'trace', { seconds: 8 });
     await untilTraced(exchange);
-    await on.broker.eval(`exit(${owner(exchange)}, kill)`);
+    const killed = await on.broker.eval(`Owner = ${owner(exchange)}, exit(Owner, kill), Owner`);
     await on.client.publish(exchange, {});
+    await eventually(async () => assert.notEqual(await on.broker.eval(handle(exchange, 'owner')), killed));
     await untilTraced(exchange);
     // With its reader stopped, only what there is room for can wait.
     const reader = 'element(4, hd(ets:tab2list(rabbit_json_taps)))';
@@ -122,7 +118,7 @@ describe('finding a miss', BOUNDED, () => {
     const { published, sampled, heading } = (await trace).body;
     assert.ok(published >= 3000 && sampled > 0 && sampled < published && heading.includes('were sampled'), heading);
     assert.equal((await on.client.channel.checkQueue(audit)).messageCount, 3001);
-    assert.equal(await on.broker.eval(isTraced(exchange)), 'false');
+    assert.equal(await on.broker.eval(handle(exchange, 'isTraced')), 'false');
   });
 
   test('it ends with its caller', async () => {
