@@ -10,6 +10,7 @@ NEWEST = 4.2.5
 OLDER = 3.12.13 3.13.7 4.1.3
 OLDEST = $(firstword $(OLDER))
 NODE_TEST = node --test --test-reporter=spec --test-concurrency=2
+TEST_LIBRARIES = cargo test --locked -p json-filter-engine -p json-exchange-workers
 
 .DEFAULT_GOAL = dist
 .DELETE_ON_ERROR:
@@ -49,8 +50,10 @@ test: test-rust eunit test-broker ## Run the Rust, EUnit and broker tests
 
 test-all: test test-series test-slow ## Add the other series, clusters, the browser and a short soak
 
+# json-filter is tested as `make cli` builds it, or its TLS and YAML would be compiled twice.
 test-rust:
-	cargo test --locked --workspace --exclude json-filter-bench
+	$(TEST_LIBRARIES)
+	cargo test --release --locked -p json-filter
 
 test-broker: dist cli example-plugin node_modules ## Run the broker tests, optionally on RABBITMQ_HOME=folder
 	SERIES=$(NEWEST) $(NODE_TEST) test/*.test.js
@@ -58,14 +61,17 @@ test-broker: dist cli example-plugin node_modules ## Run the broker tests, optio
 test-series: dist cli example-plugin node_modules
 	for series in $(OLDER); do SERIES=$$series $(NODE_TEST) $(filter-out %/alerts.test.js %/archive.test.js,$(wildcard test/*.test.js)) || exit; done
 
+# The cluster's tests hold nodes to deadlines, so they have the machine to themselves.
+CLUSTER_TEST = test/slow/cluster.test.js
 test-slow: dist cli example-plugin node_modules
-	SERIES=$(NEWEST) $(NODE_TEST) --test-concurrency=1 test/slow/*.test.js
-	SERIES=$(OLDEST) $(NODE_TEST) --test-concurrency=1 test/slow/browser.test.js test/slow/cluster.test.js test/slow/memory.test.js
+	for series in $(NEWEST) $(OLDEST); do SERIES=$$series $(NODE_TEST) $(CLUSTER_TEST) || exit; done
+	SERIES=$(NEWEST) $(NODE_TEST) $(filter-out $(CLUSTER_TEST),$(wildcard test/slow/*.test.js))
+	SERIES=$(OLDEST) $(NODE_TEST) test/slow/browser.test.js test/slow/memory.test.js
 	node test/soak/soak.js 1
 
 conformance: ## Run the suites of JSON, JMESPath and EventBridge, from SUITES=folder
 	$(if $(SUITES),,$(error set SUITES to a folder that holds json-parsing/ jmespath/ and eventbridge/))
-	SUITES="$(abspath $(SUITES))" cargo test --locked --workspace --exclude json-filter-bench --test engine -- --ignored --nocapture
+	SUITES="$(abspath $(SUITES))" $(TEST_LIBRARIES) --test engine -- --ignored --nocapture
 
 soak: dist cli node_modules ## Torment three nodes for MINUTES=20
 	node test/soak/soak.js $(or $(MINUTES),20)
