@@ -1,10 +1,11 @@
 // Throwaway brokers on loopback, with their own data, cookie, epmd and ports.
 
+import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { ROOT, freePorts, run, scratchFolder, tethered, tool } from './process.js';
+import { ROOT, eventually, freePorts, run, scratchFolder, tethered, tool } from './process.js';
 
 export const PLUGIN = 'rabbitmq_json_exchange';
 /** An unpacked broker to use in place of an installed series, with the Erlang on PATH. */
@@ -65,7 +66,7 @@ class Site {
 }
 
 export class Broker {
-  /** All that the node has logged. */
+  /** What has arrived of the node's log. */
   log = '';
   /** @type {import('node:child_process').ChildProcessWithoutNullStreams | undefined} */
   #server;
@@ -253,7 +254,7 @@ export class Broker {
 
   /**
    * Evaluates Erlang on the node, and gives the value as `rabbitmqctl eval` would, without its second to start.
-   * @param {string} expressions
+   * @param {string} expressions  in ASCII
    */
   async eval(expressions) {
     const { stdout, stderr } = await run(
@@ -265,6 +266,14 @@ export class Broker {
     const value = /^(.*)\n\{ok, ok\}$/s.exec(stdout)?.[1];
     if (value === undefined) throw new Error(`${expressions} failed on ${this.name}:\n${stdout}${stderr}`);
     return value;
+  }
+
+  /** The log, once all that the node has logged so far has arrived. */
+  async logged() {
+    const mark = randomUUID();
+    await this.eval(`logger:warning("${mark}")`);
+    await eventually(() => assert.ok(this.log.includes(mark), 'the log does not arrive'));
+    return this.log;
   }
 
   /** Calls the management API. @param {string} method @param {string} path @param {unknown} [body] */

@@ -76,7 +76,7 @@ describe('custom filters', BOUNDED, () => {
     const explained = await on.broker.ctl('explain_json_route', exchange, '--body', '{"a":1}');
     assert.match(explained, /match +x-json-faults: true[^]*unknown +x-json-custom: signed/);
     assert.equal(await counter(on.broker, exchange, 'filter_errors'), 2);
-    assert.match(on.broker.log, /the custom filter <<"signed">> crashed: error:badmatch/);
+    assert.match(await on.broker.logged(), /the custom filter <<"signed">> crashed: error:badmatch/);
     assert.doesNotMatch(on.broker.log, /secret/);
   });
 

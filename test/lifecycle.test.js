@@ -163,9 +163,10 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     );
     await client.publish(exchange, '"published"');
     await client.publish('', '"expired"', { key: source });
-    await eventually(async () => assert.equal(await counter(broker, exchange, 'crashes'), 2));
+    await eventually(async () => assert.equal((await client.channel.checkQueue(faults)).messageCount, 2));
+    assert.equal(await counter(broker, exchange, 'crashes'), 2);
     assert.deepEqual([await client.drain(faults), await pid()], [['"published"', '"expired"'], before]);
-    assert.match(broker.log, /routing crashed: error:badarg/);
+    assert.match(await broker.logged(), /routing crashed: error:badarg/);
     await client.channel.deleteExchange(exchange);
   });
 
@@ -232,7 +233,7 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
     await stale.publish(exchange, { a: 3 }).catch(() => {});
     await stale.close();
     await routes();
-    assert.match(broker.log, /skipping a stored binding of queue .* not JSON/);
+    assert.match(await broker.logged(), /skipping a stored binding of queue .* not JSON/);
     assert.deepEqual((await withClient(broker, (client) => client.drain(faults))).slice(-2), ['{"a":1}', '{"a":2}']);
   });
 

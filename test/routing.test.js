@@ -154,7 +154,7 @@ describe('routing', BOUNDED, () => {
     for (const body of bodies) await client.publish(exchange, body, { key: 'k\n1', appId: 'shop', messageId: 'm1' });
     assert.deepEqual(await client.drain(leftovers), bodies);
     assert.deepEqual([await counter(broker, exchange, 'unreadable'), await counter(broker, exchange, 'empty')], [2, 1]);
-    const lines = broker.log.split('\n').filter((line) => line.includes(`json exchange '${exchange}'`));
+    const lines = (await broker.logged()).split('\n').filter((line) => line.includes(`json exchange '${exchange}'`));
     assert.equal(lines.length, 1);
     assert.match(lines[0], /a word without quotes at byte 6; routing key "k\\n1", app_id "shop", message_id "m1"/);
     assert.doesNotMatch(broker.log, /secret/);
@@ -191,7 +191,7 @@ describe('routing', BOUNDED, () => {
       await client.publish(exchange, name, { headers: { 'x-json-audience': audience } });
     assert.deepEqual([await client.drain(queues[0]), await client.drain(queues[1])], [['named'], ['other']]);
     assert.equal(await counter(broker, exchange, 'bad_audiences'), 1);
-    assert.match(broker.log, /the audience matches nobody/);
+    assert.match(await broker.logged(), /the audience matches nobody/);
   });
 
   test('a slip in the declaration of audiences is refused', async () => {

@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import rhea from 'rhea';
 import { Abuser, abuses } from '../harness/hostile.js';
 import { pluginMemory, residentMegabytes } from '../harness/memory.js';
@@ -64,6 +65,8 @@ describe('long work', BOUNDED, () => {
   test('ends with a connection that began to close and then went', async () => {
     const { abuser } = await endless();
     abuser.publishers.forEach((client) => client.close());
+    // Past the second after which a channel first asks whether its client is there.
+    await sleep(1500);
     await jobsAre(8);
     for (const { connection } of abuser.publishers) connection.connection.stream.destroy(new Error('gone'));
     await jobsAre(0);
@@ -217,7 +220,7 @@ describe('the cost of a binding', BOUNDED, () => {
     assert.equal(rows[0].destination, costly);
     assert.ok(Math.abs(rows[0].work_us - 12_000) < 100 && rows[1].work_us < 100);
     assert.match(await broker.ctl('list_json_bindings', exchange), /errors\s+filter\s+work_us/);
-    assert.match(broker.log, new RegExp(`queue '${costly}' .*is costly: 1[12] ms of work`));
+    assert.match(await broker.logged(), new RegExp(`queue '${costly}' .*is costly: 1[12] ms of work`));
   });
 
   test('is capped by the lower of a policy and an operator policy', async () => {

@@ -152,7 +152,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
         return publisher.routes(exchange, { to: `a@b.com${n}` });
       });
     assert.deepEqual(await Promise.all(range(40).map(round)), Array(40).fill(true));
-    assert.doesNotMatch(nodes[0].log, /no sign of life/);
+    assert.doesNotMatch(await nodes[0].logged(), /no sign of life/);
   });
 
   // On Mnesia the broker itself waits for a frozen node.
@@ -206,6 +206,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
     );
     await bind(a, { n: 2 }, '2');
     await unbind(b, { n: 1 }, '1');
+    await sleep(WATCHDOG);
     assert.deepEqual([await routed(b, [1, 2]), await stored(nodes[2])], [[2], [1]]);
 
     await nodes[2].eval(

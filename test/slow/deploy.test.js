@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Broker } from '../../harness/broker.js';
 import { JSON_FILTER, run } from '../../harness/process.js';
 import { Ledger } from '../soak/ledger.js';
-import { Client, PLUGIN, assertNoCrash, eventually, inParallel, range, where } from '../support.js';
+import { Client, PLUGIN, assertNoCrash, eventually, handle, inParallel, range, where } from '../support.js';
 
 const filter = (n, events) => ({ tenant: `t${n}`, event: { $in: events } });
 const isChanged = (n) => n % 10 === 0;
@@ -142,7 +142,7 @@ describe('a deploy', { timeout: 900_000 }, () => {
   test('is traced on all nodes', async () => {
     const trace = nodes[0].ctl('trace_json_route', '-q', 'hooks', '--seconds', '12');
     for (const node of nodes)
-      await eventually(async () => assert.equal(await node.eval('ets:info(rabbit_json_taps, size)'), '1'));
+      await eventually(async () => assert.equal(await node.eval(handle('hooks', 'isTraced')), 'true'), 60_000);
     await Promise.all(range(60).map((n) => clients[n % 3].publish('hooks', { tenant: `t${n * 5}`, Event: 'paid' })));
     assert.match(
       await trace,
