@@ -1,14 +1,32 @@
 //! Mistakes in JMESPath and CEL.
 
 use super::Findings;
+use super::json::is_pattern;
 use crate::explain::wording::clip;
 use crate::languages::Language;
 use crate::languages::cel::Program;
 use crate::languages::jmespath::spelling::{is_word, json_literal, raw_string};
+use crate::languages::json::text::Json;
 use crate::languages::tokens::{self, Token};
 use crate::value::Number;
 
 const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
+
+/// Finds a JSON filter or a pattern. Many are expressions too, which only build an object.
+pub(super) fn lint_misplaced(text: &str, language: Language) -> Option<Findings> {
+    let json = Json::parse(text).ok()?;
+    json.elements().map_or(Some(&json), <[Json]>::first)?.members()?;
+    let meant = if is_pattern(&json) { Language::Eventbridge } else { Language::Json };
+    let effect =
+        if language == Language::Cel { "matches no message" } else { "matches every message" };
+    let mut findings = Findings { fixed: vec![(meant, text.trim().into())], ..Findings::default() };
+    findings.warn(
+        0..text.len(),
+        format!("it is JSON, which tests nothing in this language and {effect}"),
+        format!("use the argument {}", meant.argument()),
+    );
+    Some(findings)
+}
 
 /// Finds what was meant as a literal, and is the name of a field.
 pub(super) fn lint_jmespath(text: &str, language: Language) -> Findings {

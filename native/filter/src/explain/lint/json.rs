@@ -54,7 +54,7 @@ pub(super) fn lint(text: &str, language: Language, content: Option<&mut Content<
 }
 
 /// Lists of plain values at the top do not show it, as those are also meant as `$in`. So is the key `in`.
-fn is_pattern(json: &Json) -> bool {
+pub(super) fn is_pattern(json: &Json) -> bool {
     let is_bare = |member: &Member| matches!(&*member.name, "in" | "nin");
     let is_nested = |member: &Member| member.value.find(&|part| part.members()).is_some();
     json.members().is_some_and(|members| members.iter().any(is_nested))

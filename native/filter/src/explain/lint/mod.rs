@@ -108,6 +108,11 @@ impl Filter {
         for ((language, text), part) in self.compiled.source.iter().zip(&self.parts) {
             let Findings { warnings, fixed } = match part {
                 Part::Json(_) => json::lint(text, *language, content.as_deref_mut()),
+                Part::Jmespath(_) | Part::Cel(_)
+                    if let Some(findings) = expressions::lint_misplaced(text, *language) =>
+                {
+                    findings
+                }
                 Part::Jmespath(_) => expressions::lint_jmespath(text, *language),
                 Part::Cel(program) => expressions::lint_cel(text, program),
                 Part::Eventbridge(_) => continue,
