@@ -100,7 +100,9 @@ impl<'f> Decider<'f> {
             let distance = Distance { failed, passed: Reverse(parts.len() - agreeing.len()) };
             return Self { distance, ..agreeing.into_iter().next().unwrap_or(self) };
         }
-        agreeing.into_iter().min_by_key(|part| part.distance).unwrap_or(self)
+        // Of a match, the guard says least.
+        let is_guard = |part: &Self| matches!(part.part, Piece::Predicate(_, Language::Guard));
+        agreeing.into_iter().min_by_key(|part| (is_guard(part), part.distance)).unwrap_or(self)
     }
 
     /// The hint of a warning about the deciding condition comes before any guess.

@@ -176,6 +176,14 @@ fn it_names_the_part_of_an_expression_or_a_pattern_that_decided() {
 }
 
 #[test]
+fn it_shows_the_guard_only_where_that_decided() {
+    let arguments = json!({"x-json-guard": r#"{"tenant":1}"#, "x-json-jmespath": "paid"});
+    let shown = |body| line(arguments.clone(), &Publication::new(body));
+    assert_eq!(shown(r#"{"tenant":1,"paid":true}"#), "paid | gave true | ");
+    assert_eq!(shown(r#"{"tenant":2,"paid":true}"#), "tenant: 1 | found the number 2 | ");
+}
+
+#[test]
 fn it_lists_all_matches() {
     let router = router_of((0..200).map(|n| filter(&json!({"n": {"$gte": n}}).to_string())));
     let all = router.explain(&Publication::new(r#"{"n":119}"#), &Question::default());
