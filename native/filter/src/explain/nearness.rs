@@ -6,17 +6,20 @@ use std::cmp::Reverse;
 /// A test that passes in more than one of so many filters says little about whose a message is.
 const RARE: u32 = 8;
 
-/// How far a filter was from matching: fewer failed conditions first, then more that passed.
+/// How far a filter was from matching: fewer failed conditions first, then more that passed, then one that failed
+/// on a value of another type, as that is seldom meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Distance {
     pub failed: usize,
     pub passed: Reverse<usize>,
+    pub is_mistyped: Reverse<bool>,
 }
 
 impl Distance {
     /// Of a filter that there was no time to look at.
     pub const UNMEASURED: Self = Self { failed: usize::MAX - 1, ..Self::FAR };
-    pub const FAR: Self = Self { failed: usize::MAX, passed: Reverse(0) };
+    pub const FAR: Self =
+        Self { failed: usize::MAX, passed: Reverse(0), is_mistyped: Reverse(false) };
 }
 
 /// A test's topic, and whether it passed.

@@ -83,7 +83,11 @@ impl<'f> Decider<'f> {
                     .descend(reader, trials);
             }
             Division::None => {
-                return Self { distance: Distance { failed: 1, ..self.distance }, ..self };
+                let is_mistyped = Reverse(self.is_mistyped(reader.content));
+                return Self {
+                    distance: Distance { failed: 1, is_mistyped, ..self.distance },
+                    ..self
+                };
             }
         };
         let mut agreeing = Vec::new();
@@ -97,12 +101,23 @@ impl<'f> Decider<'f> {
         // Where one part was enough for the verdict, all such parts would have to change.
         if self.verdict == Ok(is_any) && parts.len() > 1 {
             let failed = agreeing.iter().map(|part| part.distance.failed).sum();
-            let distance = Distance { failed, passed: Reverse(parts.len() - agreeing.len()) };
-            return Self { distance, ..agreeing.into_iter().next().unwrap_or(self) };
+            let passed = Reverse(parts.len() - agreeing.len());
+            let first = agreeing.into_iter().next().unwrap_or(self);
+            return Self { distance: Distance { failed, passed, ..first.distance }, ..first };
         }
         // Of a match, the guard says least.
         let is_guard = |part: &Self| matches!(part.part, Piece::Predicate(_, Language::Guard));
         agreeing.into_iter().min_by_key(|part| (is_guard(part), part.distance)).unwrap_or(self)
+    }
+
+    /// Whether it is a condition that failed on a value of another type.
+    fn is_mistyped(&self, content: &mut Content<'_>) -> bool {
+        let Piece::Predicate(Predicate::Condition(condition), _) = self.part else { return false };
+        self.verdict == Ok(false)
+            && !self.negated
+            && content
+                .field(&condition.path)
+                .is_ok_and(|(field, _)| hints::other_kind(condition, field).is_some())
     }
 
     /// The hint of a warning about the deciding condition comes before any guess.

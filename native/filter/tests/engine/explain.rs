@@ -184,6 +184,13 @@ fn it_shows_the_guard_only_where_that_decided() {
 }
 
 #[test]
+fn of_misses_that_are_as_near_one_on_a_type_comes_first() {
+    let router = router_of([r#"{"vip":true}"#, r#"{"total":{"$gt":100}}"#].map(filter));
+    let first = |body| router.explain(&Publication::new(body), &Question::default()).bindings[0].id;
+    assert_eq!([first(r#"{"total":"200"}"#), first(r#"{"total":50}"#)], [1, 0]);
+}
+
+#[test]
 fn it_lists_all_matches() {
     let router = router_of((0..200).map(|n| filter(&json!({"n": {"$gte": n}}).to_string())));
     let all = router.explain(&Publication::new(r#"{"n":119}"#), &Question::default());
