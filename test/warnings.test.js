@@ -31,7 +31,7 @@ describe('warnings', BOUNDED, () => {
     const { broker, client } = on;
     const [exchange, doubtful] = [await client.exchange(), where('{"total":\n{"gt":1}}')];
     const warning =
-      'x-json-filters at total.gt: gt is no operator without a $; did you mean $gt? ' +
+      'x-json-filters at total.gt: gt is not an operator without a $; did you mean $gt? ' +
       'Suggested fix: x-json-filters: {"total": {"$gt": 1}}';
     const queue = await client.subscribe(exchange, doubtful);
     await client.channel.bindQueue(queue, exchange, '', doubtful);

@@ -34,7 +34,7 @@ impl fmt::Display for ExpressionError {
         match self {
             Self::Stopped(stop) => stop.fmt(f),
             Self::Error(cause) => f.write_str(cause),
-            Self::Absent(name) => write!(f, "{name:?} is absent"),
+            Self::Absent(name) => write!(f, "there is no header or key {name:?}"),
         }
     }
 }

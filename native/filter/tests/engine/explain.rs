@@ -146,7 +146,11 @@ fn it_names_the_part_of_an_expression_or_a_pattern_that_decided() {
             "a == 1 // it's one\n && s.startsWith('y')",
             r#"s.startsWith('y') | gave false; found the string "x && y""#,
         ),
-        ("cel", "a == 1 && (gone == 1 || false)", r#"gone == 1 | "gone" is absent"#),
+        (
+            "cel",
+            "a == 1 && (gone == 1 || false)",
+            r#"gone == 1 | there is no header or key "gone""#,
+        ),
         ("cel", "a == 1 && a > 5 ? true : a != 1", "a == 1 && a > 5 ? true : a != 1 | gave false"),
         (
             "eventbridge",

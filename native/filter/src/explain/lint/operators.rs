@@ -77,7 +77,7 @@ impl Linter<'_, '_> {
         for member in members {
             let (name, json) = (operator(&member.name).unwrap_or_default(), &member.value);
             if name != member.name {
-                let cause = format!("{} is no operator without a $", clip(&member.name));
+                let cause = format!("{} is not an operator without a $", clip(&member.name));
                 self.warn(member, cause, format!("did you mean {name}?"));
             }
             let value = match name {

@@ -23,7 +23,7 @@ pub(super) fn compile(text: &str, regexes: &mut Regexes) -> Result<Expr, Refusal
             let hint = if message.contains("has(") {
                 "write has(headers.name)"
             } else {
-                "compare with ==, join with && or ||, and write headers['x-name'] for such names"
+                "compare with ==, join with && or ||, and write a name with a hyphen as headers['x-name']"
             };
             Refusal::new(format!("not CEL: {message}"), hint).at(offset)
         })?;

@@ -214,7 +214,8 @@ fn numeric(json: &Json) -> Result<Test, Refusal> {
         }
         _ => {
             let cause = "numeric takes one comparison, or a lower and then a higher bound";
-            Err(Refusal::new(cause, r#"write [">", 0, "<=", 5]"#).at(json.offset))
+            Err(Refusal::new(cause, r#"write numbers without quotes, as in [">", 0, "<=", 5]"#)
+                .at(json.offset))
         }
     }
 }

@@ -5,6 +5,7 @@ use super::functions::Function;
 use crate::languages::expression;
 use crate::languages::predicate::Order;
 use crate::languages::refusal::Refusal;
+use crate::languages::tokens;
 use crate::value::Literal;
 use jmespath::ErrorReason;
 use jmespath::ast::{Ast, Comparator};
@@ -20,11 +21,23 @@ pub(super) fn compile(text: &str) -> Result<Expr, Refusal> {
                     .replace(". Did you mean '=='?", ""),
                 ErrorReason::Runtime(cause) => cause.to_string(),
             };
-            let hint = "compare with ==, and write strings as 'text' and numbers as `1`";
+            let hint = hint(text.get(error.offset..).unwrap_or_default());
             Refusal::new(format!("not JMESPath: {cause}"), hint).at(error.offset)
         })?;
         lower(&ast, 0)
     })
+}
+
+/// For a mistake at the start of `rest`.
+fn hint(rest: &str) -> &'static str {
+    match tokens::of(rest).first().map_or("", |token| token.text) {
+        "=" => "compare with ==",
+        "and" | "or" | "AND" | "OR" => "join with && or ||",
+        number if number.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => {
+            "write a number in backticks, as in `1`"
+        }
+        _ => "compare with ==, and write strings as 'text' and numbers as `1`",
+    }
 }
 
 fn lower(ast: &Ast, depth: usize) -> Result<Expr, Refusal> {
