@@ -52,7 +52,7 @@ describe('custom filters', BOUNDED, () => {
         await client.subscribe(exchange, args),
         ada.trusted['x-json-custom'],
       );
-    await assert.rejects(replace(mixed), /several filters/);
+    await assert.rejects(replace(mixed), /several filters; name one of x-json-filters, x-json-custom/);
     await replace(alone);
     assert.ok(await client.routes(exchange, {}, ada.signed({})));
   });

@@ -250,6 +250,12 @@ describe('operations', BOUNDED, () => {
     assert.match(await on.broker.ctl(...replace, '{"n":2}'), /\nold: \{ "n": 1 \}\nnew: \{"n":2\}$/);
     assert.deepEqual(await routed(), [false, true]);
 
+    const other = await client.subscribe(exchange, where({ n: 3 }));
+    assert.match(
+      await on.broker.ctl('replace_json_binding', exchange, other, 'k', '--argument', 'x-json-cel'),
+      /^Added the filter and removed none.*\nold: .*\nnew: x-json-cel: k; x-json-filters/,
+    );
+
     await client.channel.bindQueue(queue, exchange, '', { 'x-json-jmespath': 'other' });
     assert.match(await failure(...replace, 'n'), /several bindings.*\n {2}queue, key '': \{"n":2\}\n.*jmespath: other/);
     await on.broker.ctl(...replace, 'n', '--containing', 'other');

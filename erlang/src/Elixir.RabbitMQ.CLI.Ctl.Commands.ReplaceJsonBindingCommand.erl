@@ -12,7 +12,7 @@ usage() ->
 
 usage_additional() ->
     [[<<"<filter>">>, <<"the new filter, in the language of the old one">>],
-     [<<"--argument <name>">>, <<"the argument to set, such as x-json-cel, if the binding has several">>],
+     [<<"--argument <name>">>, <<"the argument to set, such as x-json-cel; the binding's other filters stay">>],
      [<<"--containing <text>">>, <<"among several bindings, the one whose filter contains this">>],
      [<<"--routing-key <key>">>, <<"likewise, the one with this binding key">>],
      [<<"--destination-type <type>">>, <<"likewise, the one of a queue or of an exchange">>]].
@@ -32,9 +32,10 @@ run([Exchange, Destination, Filter], #{vhost := VHost} = Options) ->
 
 output(Result, Options) ->
     Show = fun({ok, #{result := Outcome, old := Old, new := New, warnings := Warnings} = Json}) ->
+                   Change = [["old: ", rabbit_json_text:plain(Old)], ["new: ", rabbit_json_text:plain(New)]],
                    Lines = case Outcome of
-                               replaced -> ["Replaced the filter", ["old: ", rabbit_json_text:plain(Old)],
-                                            ["new: ", rabbit_json_text:plain(New)]];
+                               replaced -> ["Replaced the filter" | Change];
+                               added -> ["Added the filter and removed none, so a message has to pass them all" | Change];
                                unchanged -> ["The binding already has that filter"]
                            end,
                    {Json#{result := atom_to_binary(Outcome)},

@@ -11,7 +11,7 @@
 
 %% `routing_key', `destination_type' and `containing' choose among a destination's bindings.
 -type options() :: #{argument | routing_key | destination_type | containing => binary()}.
--type outcome() :: {ok, #{result := replaced | unchanged, old | new := binary(), warnings := [map()]}} | {error, binary()}.
+-type outcome() :: {ok, #{result := replaced | added | unchanged, old | new := binary(), warnings := [map()]}} | {error, binary()}.
 
 -spec replace(rabbit_exchange:name(), Destination :: binary(), Filter :: binary(), options()) -> outcome().
 replace(Name, Destination, Filter, Options) ->
@@ -20,7 +20,7 @@ replace(Name, Destination, Filter, Options) ->
         {ok, X} ->
             case [Binding || Binding <- rabbit_json_store:bindings(Name), is_chosen(Binding, Destination, Options)] of
                 [Old] -> rebind(X, Old, Filter, Options);
-                [] -> {error, format("no such binding: ~ts has none of '~ts'~s", [name(Name), plain(Destination), Fitting])};
+                [] -> {error, format("'~ts' has no binding to ~ts~s", [plain(Destination), name(Name), Fitting])};
                 Several -> {error, candidates(Several)}
             end;
         {error, _} = Error ->
@@ -52,7 +52,7 @@ rebind(X, #binding{args = Arguments} = Old, Filter, Options) ->
         {#{argument := _}, _} -> {error, <<"--argument takes a whole name, such as x-json-cel">>};
         {_, []} -> swap(X, Old, hd(Languages), Filter);
         {_, [Only]} -> swap(X, Old, Only, Filter);
-        {_, _} -> {error, <<"the binding has several filters; name one with --argument">>}
+        {_, _} -> {error, format("the binding has several filters; name one of ~ts with --argument", [lists:join(", ", Present)])}
     end.
 
 -spec swap(rabbit_types:exchange(), rabbit_types:binding(), binary(), binary()) -> outcome().
@@ -62,7 +62,12 @@ swap(X, #binding{args = Arguments} = Old, Argument, Filter) ->
         {ok, Warnings} ->
             case rabbit_json_changes:make([New], [Old], ?INTERNAL_USER) of
                 {ok, Unbound} ->
-                    {ok, #{result => if Unbound =:= [] -> unchanged; true -> replaced end, warnings => Warnings,
+                    Result = case {Unbound, lists:keymember(Argument, 1, Arguments)} of
+                                 {[], _} -> unchanged;
+                                 {_, true} -> replaced;
+                                 {_, false} -> added
+                             end,
+                    {ok, #{result => Result, warnings => Warnings,
                            old => rabbit_json_fields:to_text(Arguments), new => rabbit_json_fields:to_text(New#binding.args)}};
                 {error, _} = Error ->
                     Error
