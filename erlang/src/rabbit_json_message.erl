@@ -77,19 +77,23 @@ from_parts(Body, Properties, Headers, Key) ->
 -spec from_parts(binary(), #{binary() => term()}, binary()) -> {ok, t()} | {error, binary()}.
 from_parts(Body, Given, Key) ->
     Names = [atom_to_binary(Field) || Field <- record_info(fields, 'P_basic')],
-    case [Name || {Name, Value} <- maps:to_list(Given), not (lists:member(Name, Names) andalso fits(Name, Value))] of
+    Unknown = [rabbit_json_text:format("unknown property ~ts; use ~ts", [rabbit_json_text:quoted(Name), lists:join(", ", Names)])
+               || Name <- lists:sublist(maps:keys(maps:without(Names, Given)), 1)],
+    Mistyped = [rabbit_json_text:format("the property ~s must be ~s", [Name, Type])
+                || {Name, Value} <- maps:to_list(maps:with(Names, Given)), {Type, Fits} <- [type(Name)], not Fits(Value)],
+    case Unknown ++ Mistyped of
         [] ->
             Properties = list_to_tuple(['P_basic' | [property(maps:get(Name, Given, undefined)) || Name <- Names]]),
             {ok, {unwrap([Body], Properties), Properties, Key}};
-        [Name | _] ->
-            {error, <<"the property ", Name/binary, " is unknown or of the wrong type">>}
+        [First | _] ->
+            {error, First}
     end.
 
--spec fits(binary(), term()) -> boolean().
-fits(<<"headers">>, Value) -> is_map(Value);
-fits(Name, Value) when Name =:= <<"delivery_mode">>; Name =:= <<"priority">>; Name =:= <<"timestamp">> ->
-    is_integer(Value);
-fits(_Name, Value) -> is_binary(Value).
+-spec type(Property :: binary()) -> {string(), fun((term()) -> boolean())}.
+type(<<"headers">>) -> {"an object", fun is_map/1};
+type(Name) when Name =:= <<"delivery_mode">>; Name =:= <<"priority">>; Name =:= <<"timestamp">> ->
+    {"a whole number", fun is_integer/1};
+type(_Name) -> {"a string", fun is_binary/1}.
 
 -spec property(term()) -> term().
 property(Headers) when is_map(Headers) -> rabbit_json_fields:to_table(Headers);

@@ -26,3 +26,8 @@ a_message_is_identified_on_one_line_by_what_it_has_test_() ->
     [?_assertEqual("routing key \"\"", Identify(#{}, <<>>)),
      ?_assertEqual("routing key \"Köln\", message_id \"\\\"\\n\\e\\233ÿ\"",
                    Identify(#{<<"message_id">> => <<"\"\n\e", 16#9b, 16#ff>>}, <<"Köln"/utf8>>))].
+
+a_wrong_property_is_named_with_what_to_write_test_() ->
+    From = fun(Properties) -> rabbit_json_message:from_parts(<<>>, Properties, #{}, <<>>) end,
+    [?_assertMatch({error, <<"unknown property \"contentType\"; use content_type, ", _/binary>>}, From(#{<<"contentType">> => <<>>})),
+     ?_assertEqual({error, <<"the property priority must be a whole number">>}, From(#{<<"priority">> => <<"1">>}))].
