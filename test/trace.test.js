@@ -166,6 +166,10 @@ describe('finding a miss', BOUNDED, () => {
       { seconds: 1, when: {} },
     ])
       assert.equal(await status('open', false, undefined, call), 400, JSON.stringify(call));
+    assert.match(
+      (await api('open', 'trace', { seconds: 1, when: '{a:1}' })).body.reason,
+      /^the trace's filter at byte 1/,
+    );
   });
 
   test('the listing has times and the last error', async () => {

@@ -36,6 +36,7 @@ condition({ok, #exchange{name = Name} = X}, #{'when' := Filter}) ->
     %% A node whose filter memory is full is no reason not to trace.
     case rabbit_json_job:check_binding(X, Binding#binding.args, infinity) of
         {ok, _, _} -> {ok, X, Binding};
+        {error, <<"x-json-filters", Cause/binary>>, _} -> {error, <<"the trace's filter", Cause/binary>>};
         {error, Brief, _} -> {error, Brief}
     end;
 condition({ok, X}, _Options) ->
