@@ -82,7 +82,7 @@ describe('operations', BOUNDED, () => {
     assert.match(await failure(...explain), /either --body or --file/);
     assert.match(
       await failure(...explain, '--body', '{}', '--properties', '{"contentType":"x"}'),
-      /contentType is unknown/,
+      /unknown property "contentType"; use content_type/,
     );
     assert.match(await failure('explain_json_route', 'orders', '--body', '{}'), /there is no json exchange 'orders'/);
   });
