@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 const RARE: u32 = 8;
 
 /// How far a filter was from matching: fewer failed conditions first, then more that passed, then one that failed
-/// on a value of another type, as that is seldom meant.
+/// only on a value of another type, as that is seldom meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Distance {
     pub failed: usize,

@@ -70,7 +70,9 @@ impl<'f> Decider<'f> {
         };
         // One allowance for the whole descent, so that explaining is bounded as routing is.
         reader.content.meter().start_binding();
-        top.descend(reader, trials)
+        let mut decider = top.descend(reader, trials);
+        decider.distance.is_mistyped = Reverse(decider.is_mistyped(reader.content));
+        decider
     }
 
     fn descend(self, reader: &mut Reader, trials: &mut Vec<Trial>) -> Self {
@@ -83,11 +85,7 @@ impl<'f> Decider<'f> {
                     .descend(reader, trials);
             }
             Division::None => {
-                let is_mistyped = Reverse(self.is_mistyped(reader.content));
-                return Self {
-                    distance: Distance { failed: 1, is_mistyped, ..self.distance },
-                    ..self
-                };
+                return Self { distance: Distance { failed: 1, ..self.distance }, ..self };
             }
         };
         let mut agreeing = Vec::new();
@@ -110,10 +108,11 @@ impl<'f> Decider<'f> {
         agreeing.into_iter().min_by_key(|part| (is_guard(part), part.distance)).unwrap_or(self)
     }
 
-    /// Whether it is a condition that failed on a value of another type.
+    /// Whether it is the only condition that failed, and did so on a value of another type.
     fn is_mistyped(&self, content: &mut Content<'_>) -> bool {
         let Piece::Predicate(Predicate::Condition(condition), _) = self.part else { return false };
-        self.verdict == Ok(false)
+        self.distance.failed == 1
+            && self.verdict == Ok(false)
             && !self.negated
             && content
                 .field(&condition.path)
