@@ -5,10 +5,12 @@ TOOLCHAIN = python3 scripts/toolchain.py
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 LIBRARY = librabbit_json_nif.$(if $(filter darwin-%,$(PLATFORM)),dylib,so)
 
-# Broker tests: the newest series in `make test`, the rest in `make test-series`.
+# All broker tests run on the oldest series and on the newest. Those between get the tests of what differs from
+# one series to the next: the store, the message's container, and how plugins, commands and routes are loaded.
+OLDEST = 3.12.13
+BETWEEN = 3.13.7 4.1.3
 NEWEST = 4.2.5
-OLDER = 3.12.13 3.13.7 4.1.3
-OLDEST = $(firstword $(OLDER))
+SERIES_TESTS = $(patsubst %,test/%.test.js,apply docs installing lifecycle migration protocols removals routing)
 NODE_TEST = node --test --test-reporter=spec --test-concurrency=2
 TEST_LIBRARIES = cargo test --locked -p json-filter-engine -p json-exchange-workers
 
@@ -55,11 +57,12 @@ test-rust:
 	$(TEST_LIBRARIES)
 	cargo test --release --locked -p json-filter
 
-test-broker: dist cli example-plugin node_modules ## Run the broker tests, optionally on RABBITMQ_HOME=folder
-	SERIES=$(NEWEST) $(NODE_TEST) test/*.test.js
+test-broker: dist cli example-plugin node_modules ## Run the broker tests, optionally on SERIES=4.1.3 or RABBITMQ_HOME=folder
+	SERIES=$(or $(SERIES),$(NEWEST)) $(NODE_TEST) test/*.test.js
 
 test-series: dist cli example-plugin node_modules
-	for series in $(OLDER); do SERIES=$$series $(NODE_TEST) $(filter-out %/alerts.test.js %/archive.test.js,$(wildcard test/*.test.js)) || exit; done
+	SERIES=$(OLDEST) $(NODE_TEST) $(filter-out %/alerts.test.js %/archive.test.js,$(wildcard test/*.test.js))
+	for series in $(BETWEEN); do SERIES=$$series $(NODE_TEST) $(SERIES_TESTS) || exit; done
 
 # The cluster's tests hold nodes to deadlines, so they have the machine to themselves.
 CLUSTER_TEST = test/slow/cluster.test.js
@@ -83,11 +86,17 @@ bench: dist cli node_modules ## Print the tables of docs/performance.md, or thos
 	cargo build --release --locked -p json-filter-bench
 	node bench/run.js $(ONLY)
 
-lint: lint-erlang node_modules ## Run the linters and the type checkers
+lint-rust:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path native/fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
+
+# What `make lint test` would have to compile. It writes nothing that a broker test reads.
+warm-up: build/broker.plt lint-rust
+	$(TEST_LIBRARIES) --no-run
+
+lint: lint-erlang lint-rust node_modules ## Run the linters and the type checkers
 	node_modules/.bin/eslint --max-warnings 0 .
 	node_modules/.bin/prettier --check --log-level warn '**/*.js' 'erlang/**/*.css'
 	node_modules/.bin/tsc
@@ -97,4 +106,4 @@ clean: ## Remove what was built, but not the tools in the cache
 	rm -rf build plugins node_modules target native/fuzz/target
 
 .PHONY: help dist release cli demo run test test-all test-rust test-broker test-series test-slow \
-	conformance soak fuzz bench lint clean
+	conformance soak fuzz bench lint-rust warm-up lint clean

@@ -39,6 +39,20 @@ jobs:
       - uses: actions/checkout@v7
       - run: rustup default 1.100 && make test-rust
 
+  series-between:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    strategy:
+      matrix:
+        series: ['3.13.7', '4.1.3']
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 26
+      - run: rustup default 1.100 && make test-broker SERIES=${{ matrix.series }}
+
   newest-rabbitmq:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
