@@ -41,7 +41,7 @@ impl<T> Router<T> {
             return Ok(Finding {
                 summary: format!("unreadable: the body is {}", unreadable.cause),
                 example: (unreadable.offset.is_some() || unreadable.hint.is_some())
-                    .then(|| unreadable.to_string()),
+                    .then(|| format!("a body that is {unreadable}")),
             });
         }
         let Some(row) = best else {
@@ -57,7 +57,7 @@ impl<T> Router<T> {
                 Outcome::Unknown => format!("unknown on {}{hint}", reason.gist),
                 Outcome::Miss => format!("missed on {}{hint}", reason.gist),
             },
-            example: Some(format!("{}: {} {}", row.destination, reason.condition, reason.detail)),
+            example: Some(format!("{} ({}): {}", row.destination, reason.condition, reason.detail)),
         })
     }
 }
