@@ -60,7 +60,10 @@ describe('finding a miss', BOUNDED, () => {
       text,
       /^72 messages reached the exchange in 4 s, on 1 node\n50 missed on total: a string, not a number; try \$asNumber\n +such as q\d+ \(total: .*\): found the string "100"/,
     );
-    assert.match(text, /\n20 unreadable: the body is not JSON: the text is cut short\n +such as a body that is not JSON/);
+    assert.match(
+      text,
+      /\n20 unreadable: the body is not JSON: the text is cut short\n +such as a body that is not JSON/,
+    );
     assert.match(text, /\n1 matched\n[^]*\n1 unreadable: the body is empty$/);
     assert.equal((await on.client.drain(audit)).length, 72);
 
