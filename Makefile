@@ -86,17 +86,20 @@ bench: dist cli node_modules ## Print the tables of docs/performance.md, or thos
 	cargo build --release --locked -p json-filter-bench
 	node bench/run.js $(ONLY)
 
-lint-rust:
-	cargo fmt --all --check
+clippy:
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path native/fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 
 # What `make lint test` would have to compile. It writes nothing that a broker test reads.
-warm-up: build/broker.plt lint-rust
+warm-up: build/broker.plt clippy
 	$(TEST_LIBRARIES) --no-run
 
-lint: lint-erlang lint-rust node_modules ## Run the linters and the type checkers
+lint: lint-quick lint-erlang clippy ## Run the linters and the type checkers
+
+# Those that compile nothing.
+lint-quick: node_modules
+	cargo fmt --all --check
+	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
 	node_modules/.bin/eslint --max-warnings 0 .
 	node_modules/.bin/prettier --check --log-level warn '**/*.js' 'erlang/**/*.css'
 	node_modules/.bin/tsc
@@ -106,4 +109,4 @@ clean: ## Remove what was built, but not the tools in the cache
 	rm -rf build plugins node_modules target native/fuzz/target
 
 .PHONY: help dist release cli demo run test test-all test-rust test-broker test-series test-slow \
-	conformance soak fuzz bench lint-rust warm-up lint clean
+	conformance soak fuzz bench clippy warm-up lint lint-quick clean
