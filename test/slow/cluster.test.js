@@ -123,7 +123,13 @@ describe('three nodes', { timeout: 600_000 }, () => {
   test('an exchange that is declared again on another node starts empty everywhere', async () => {
     await bind(a, { n: 1 });
     await a.channel.deleteExchange(exchange);
-    await b.exchange({}, 'json', exchange);
+    // For a moment after a delete, another node answers a declare of any type with ok, and ignores it.
+    await eventually(() =>
+      b.refusal(async (channel) => {
+        await channel.assertExchange(exchange, 'json');
+        await channel.checkExchange(exchange);
+      }),
+    );
     await bind(b, { n: 2 });
     for (const client of [a, b, c]) assert.deepEqual(await routed(client, [1, 2]), [2]);
   });
