@@ -182,7 +182,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
     assert.deepEqual(await routed(c, [1]), [1]);
   });
 
-  test('a node that was frozen catches up in time', async () => {
+  test('a node that was frozen is right in time after its store', async () => {
     await bind(a, { n: 1 }, '1');
     process.kill(nodes[2].pid, 'SIGSTOP');
     // Mnesia commits on all nodes, so there the broker itself waits for the thaw.
@@ -190,6 +190,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
     await Promise.race([changed, sleep(6000)]);
     process.kill(nodes[2].pid, 'SIGCONT');
     await changed;
+    await eventually(async () => assert.deepEqual(await stored(nodes[2]), [2]));
     await sleep(WATCHDOG);
     for (const client of [a, b, c]) assert.deepEqual(await routed(client, [1, 2]), [2]);
   });
