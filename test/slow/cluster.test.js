@@ -10,6 +10,7 @@ import {
   atLeast,
   binding,
   eventually,
+  inParallel,
   owner,
   range,
   signer,
@@ -226,12 +227,7 @@ describe('three nodes', { timeout: 600_000 }, () => {
   });
 
   test('a quorum queue keeps its leader while its dead letter waits for an index of 10,000', async () => {
-    const bulk = `rabbit_misc:upmap(fun(Part) -> [begin
-        Key = integer_to_binary(N),
-        ok = rabbit_binding:add({binding, ${resource('exchange', exchange)}, Key, ${resource('queue', queue)},
-                                 [{<<"x-json-filters">>, longstr, <<"{\\"n\\":", Key/binary, "}">>}]}, <<>>)
-      end || N <- lists:seq(Part, 9999, 8)] end, lists:seq(0, 7)), ok`;
-    await nodes[0].eval(bulk);
+    await inParallel(a, 10_000, (channel, n) => channel.bindQueue(queue, exchange, `${n}`, where({ n })));
     const source = await a.queue({ 'x-queue-type': 'quorum', 'x-dead-letter-exchange': exchange });
     await a.publish('', { n: 9999 }, { key: source });
     const message = await a.channel.get(source);
