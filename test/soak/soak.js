@@ -12,7 +12,8 @@ import { Client, PLUGIN, eventually, range, rule, where, withClient } from '../s
 import { Ledger } from './ledger.js';
 
 const GROUPS = 4;
-const PADDING = JSON.stringify(range(400_000));
+// Too large for the buffer that each thread keeps, and tiny when compressed. A size between would look like a leak.
+const PADDING = JSON.stringify(Array(400_000).fill(123_456));
 const minutes = Number(process.argv[2]);
 const end = Date.now() + minutes * 60_000;
 const running = () => Date.now() < end;
