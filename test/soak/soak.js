@@ -15,8 +15,6 @@ const GROUPS = 4;
 // Too large for the buffer that each thread keeps, and tiny when compressed. A size between would look like a leak.
 const PADDING = JSON.stringify(Array(400_000).fill(123_456));
 const minutes = Number(process.argv[2]);
-const end = Date.now() + minutes * 60_000;
-const running = () => Date.now() < end;
 setTimeout(() => assert.fail('the soak did not finish'), (minutes + 5) * 60_000).unref();
 
 const nodes = await Broker.cluster(3, {
@@ -26,6 +24,9 @@ const nodes = await Broker.cluster(3, {
 });
 const ledger = new Ledger();
 const counts = { changes: 0, lanes: 0, deploys: 0, traced: 0, kills: 0, toggles: 0 };
+const end = Date.now() + minutes * 60_000;
+/** A short run goes on until it has had each kind of disturbance. */
+const running = () => Date.now() < end || counts.toggles === 0;
 /** The nodes that are up and have the plugin. Clients bind only through those, as the manual says. */
 const healthy = new Set(nodes);
 /** A disturbance waits for these to finish. */
