@@ -93,10 +93,12 @@ export async function freePorts() {
  */
 export async function eventually(attempt, milliseconds = 15_000) {
   for (const deadline = Date.now() + milliseconds; ; await sleep(25)) {
+    // A slow attempt may tell of a time before the deadline.
+    const isLast = Date.now() > deadline;
     try {
       return await attempt();
     } catch (error) {
-      if (Date.now() > deadline) throw error;
+      if (isLast) throw error;
     }
   }
 }
