@@ -287,7 +287,7 @@ describe('operations', BOUNDED, () => {
     await on.broker.eval(`sys:suspend(${owner(exchange)})`);
     t.after(() => on.broker.eval(`sys:resume(${owner(exchange)})`));
     for (const command of ['check_json_exchange', 'list_json_bindings'])
-      assert.match(await failure(command, exchange, '--timeout', '2'), /node0@localhost: it did not answer within/);
+      assert.match(await failure(command, exchange, '--timeout', '6'), /node0@localhost: it did not answer within/);
   });
 
   test('each command has help', async () => {
