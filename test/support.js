@@ -10,7 +10,8 @@ export { PLUGIN, SERIES } from '../harness/broker.js';
 export { Client, inParallel, where } from '../harness/client.js';
 export { eventually } from '../harness/process.js';
 
-export const BOUNDED = { timeout: 300_000 };
+/** Against hangs alone, so several times what the longest suite takes. */
+export const BOUNDED = { timeout: 900_000 };
 export const atLeast = (series) => SERIES.localeCompare(series, 'en', { numeric: true }) >= 0;
 /** In CI its absence is a failure. */
 export const hasPromtool = Boolean(process.env.CI) || (await run(['promtool', '--version'])).code === 0;

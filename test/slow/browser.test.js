@@ -33,7 +33,7 @@ function faintTexts(root) {
     .map((element) => element.textContent);
 }
 
-describe('the management page, under a path prefix', { timeout: 2 * BOUNDED.timeout, skip }, () => {
+describe('the management page, under a path prefix', { ...BOUNDED, skip }, () => {
   let [nodes, browser, client] = [[]];
   before(async () => {
     nodes = await Broker.cluster(2, {

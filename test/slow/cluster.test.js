@@ -23,7 +23,7 @@ import {
 // The manual's promise: after this long without a notice, a node routes as its store says.
 const WATCHDOG = 2000;
 
-describe('three nodes', { timeout: 600_000 }, () => {
+describe('three nodes', BOUNDED, () => {
   let nodes = [];
   let a, b, c, exchange, queue;
   before(async () => {

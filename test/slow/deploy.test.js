@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Broker } from '../../harness/broker.js';
 import { JSON_FILTER, run } from '../../harness/process.js';
 import { Ledger } from '../soak/ledger.js';
-import { Client, PLUGIN, assertNoCrash, eventually, handle, inParallel, range, where } from '../support.js';
+import { BOUNDED, Client, PLUGIN, assertNoCrash, eventually, handle, inParallel, range, where } from '../support.js';
 
 const filter = (n, events) => ({ tenant: `t${n}`, event: { $in: events } });
 const isChanged = (n) => n % 10 === 0;
@@ -22,7 +22,7 @@ const NEW = new Map(
     .map((n) => [n, ['paid', isChanged(n) ? 'new' : 'old']]),
 );
 
-describe('a deploy', { timeout: 900_000 }, () => {
+describe('a deploy', BOUNDED, () => {
   let [nodes, clients] = [[], []];
   const ledger = new Ledger();
   const path = (version) => nodes[0].file(version === OLD ? 'old.json' : 'new.json');

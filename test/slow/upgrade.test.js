@@ -6,7 +6,7 @@ import { after, before, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { Broker } from '../../harness/broker.js';
 import { ROOT, run, scratchFolder, tool } from '../../harness/process.js';
-import { PLUGIN, eventually, signer, where, withClient } from '../support.js';
+import { BOUNDED, PLUGIN, eventually, signer, where, withClient } from '../support.js';
 
 const atRelease = (file) => run(['git', 'show', `42a96c0:${file}`], { cwd: ROOT });
 const cases = await atRelease('test/cases/examples.ndjson');
@@ -37,7 +37,7 @@ const MESSAGES = [
 /** Read by this release alone, as the changelog says. */
 const UNLABELLED_GZIP = gzipSync(JSON.stringify(ORDER));
 
-describe('from release 0.1.0', { timeout: 900_000, skip }, () => {
+describe('from release 0.1.0', { ...BOUNDED, skip }, () => {
   let [nodes, previous, expected] = [[]];
   const on = (node, job) => withClient(nodes[node], job);
   // All that the release's own tests bound, as text or as tables.
