@@ -125,12 +125,8 @@ describe('three nodes', BOUNDED, () => {
     await bind(a, { n: 1 });
     await a.channel.deleteExchange(exchange);
     // For a moment after a delete, another node answers a declare of any type with ok, and ignores it.
-    await eventually(() =>
-      b.refusal(async (channel) => {
-        await channel.assertExchange(exchange, 'json');
-        await channel.checkExchange(exchange);
-      }),
-    );
+    const declare = (channel) => channel.assertExchange(exchange, 'json').then(() => channel.checkExchange(exchange));
+    await eventually(async () => assert.equal(await b.refusal(declare), undefined));
     await bind(b, { n: 2 });
     for (const client of [a, b, c]) assert.deepEqual(await routed(client, [1, 2]), [2]);
   });
