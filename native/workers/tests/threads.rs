@@ -112,8 +112,9 @@ fn a_step_that_does_not_end_holds_up_no_other_vhost_however_little_it_has_run() 
         started.send("stuck").unwrap();
         _ = released.recv();
     });
+    expect(&events, &["stuck"]);
     workers.submit(lane(3, 3), 3, move |_| tell.send("done").unwrap());
     drop(step);
-    expect(&events, &["stuck", "done"]);
+    expect(&events, &["done"]);
     drop(release);
 }
