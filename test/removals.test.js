@@ -81,7 +81,7 @@ describe('bindings that leave the store in silence', { ...BOUNDED, skip: !atLeas
     await broker.eval(removeSilently(binding(exchange, queue, '{"a":1}')));
     const indexed = `element(1, rabbit_json_nif:census(${handle(exchange, 'router')}))`;
     await eventually(async () => assert.equal(await broker.eval(indexed), '1'));
-    assert.equal(await broker.eval('rabbit_json_suspects:count()'), '0');
+    await eventually(async () => assert.equal(await broker.eval('rabbit_json_suspects:count()'), '0'));
   });
 
   test('while a filter changes, what both forms match arrives once, and nothing by an old form', async () => {
