@@ -276,10 +276,14 @@ export class Broker {
     return this.log;
   }
 
-  /** Calls the management API. @param {string} method @param {string} path @param {unknown} [body] */
-  async api(method, path, body, login = 'guest:guest') {
+  /**
+   * Calls the management API.
+   * @param {string} method @param {string} path @param {unknown} [body] @param {string} [login] @param {AbortSignal} [signal]
+   */
+  async api(method, path, body, login = 'guest:guest', signal) {
     const response = await fetch(`http://127.0.0.1:${this.ports.management}/api/${path}`, {
       method,
+      signal,
       headers: {
         'content-type': 'application/json',
         connection: 'close',

@@ -1,13 +1,10 @@
 // json-filter apply, and the calls of the HTTP API behind it.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { after, describe, test } from 'node:test';
 import { JSON_FILTER, freePorts, run, scratchFolder } from '../harness/process.js';
-import { BOUNDED, PLUGIN, assertNoCrash, range, rule, useBroker, where } from './support.js';
+import { BOUNDED, PLUGIN, assertNoCrash, proxy, range, rule, useBroker, where } from './support.js';
 
 const folder = scratchFolder().path;
 const [tlsPort] = (await freePorts()).ports;
@@ -120,14 +117,8 @@ describe('apply', BOUNDED, () => {
   test('never unbinds what it has just bound, even if the broker shows it as another filter', async (t) => {
     const exchange = await on.client.exchange();
     const queue = await on.client.subscribe(exchange, where({ n: 'real' }));
-    const proxy = createServer(async (request, response) => {
-      const path = request.url.replace('/api/', '');
-      const { status, body } = await on.broker.api(request.method, path, (await text(request)) || undefined);
-      response.writeHead(status).end(JSON.stringify(body).replaceAll('real', 'shown'));
-    });
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
-    t.after(() => proxy.close());
-    const url = `http://guest:guest@127.0.0.1:${proxy.address().port}`;
+    const misreport = (answer) => JSON.parse(JSON.stringify(answer).replaceAll('real', 'shown'));
+    const url = await proxy(t, on.broker, (forward) => forward().then(misreport));
     const { code, said } = await apply(exchange, [[queue, where({ n: 'real' })]], ['--prune'], { url });
     assert.ok(code === 0 && said.includes('1 to change'), said);
     assert.equal(await on.client.routes(exchange, { n: 'real' }), true);

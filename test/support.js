@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
 import { generateKeyPairSync, sign } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { after, afterEach, before, beforeEach } from 'node:test';
 import { Broker, SERIES } from '../harness/broker.js';
 import { Client, where } from '../harness/client.js';
@@ -36,6 +39,21 @@ export async function withClient(broker, job, vhost) {
   } finally {
     await client.close();
   }
+}
+
+/** A URL for the management API, until the test ends. `relay` gives each answer, or none. A hang-up is passed on. */
+export async function proxy(t, broker, relay) {
+  const server = createServer(async (request, response) => {
+    const [call, hangUp] = [await text(request), new AbortController()];
+    response.on('close', () => hangUp.abort());
+    const path = request.url.replace('/api/', '');
+    const forward = () => broker.api(request.method, path, call || undefined, undefined, hangUp.signal);
+    const answer = await relay(forward, JSON.parse(call || '{}'));
+    if (answer) response.writeHead(answer.status).end(JSON.stringify(answer.body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  return `http://guest:guest@127.0.0.1:${server.address().port}`;
 }
 
 /** Erlang for the name of an exchange or a queue. */
