@@ -9,7 +9,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Broker } from '../../harness/broker.js';
 import { JSON_FILTER, run } from '../../harness/process.js';
 import { Ledger } from '../soak/ledger.js';
-import { BOUNDED, Client, PLUGIN, assertNoCrash, eventually, handle, inParallel, range, where } from '../support.js';
+import {
+  BOUNDED,
+  Client,
+  PLUGIN,
+  assertNoCrash,
+  eventually,
+  handle,
+  inParallel,
+  proxy,
+  range,
+  where,
+} from '../support.js';
 
 const filter = (n, events) => ({ tenant: `t${n}`, event: { $in: events } });
 const isChanged = (n) => n % 10 === 0;
@@ -26,17 +37,17 @@ describe('a deploy', BOUNDED, () => {
   let [nodes, clients] = [[], []];
   const ledger = new Ledger();
   const path = (version) => nodes[0].file(version === OLD ? 'old.json' : 'new.json');
-  const command = (version, node, ...options) => [
+  const command = (version, url, ...options) => [
     JSON_FILTER,
     'apply',
     path(version),
     '--prune',
     '--url',
-    nodes[node].managementUrl,
+    url,
     ...options,
   ];
   const plan = async (version, node) => {
-    const { code, stdout, stderr } = await run(command(version, node, '--dry-run', '--json'));
+    const { code, stdout, stderr } = await run(command(version, nodes[node].managementUrl, '--dry-run', '--json'));
     assert.ok(code < 2, stderr);
     const [{ bind, unbind, changed }] = JSON.parse(stdout).exchanges;
     return { code, bind: bind.length, unbind: unbind.length, changed };
@@ -108,7 +119,7 @@ describe('a deploy', BOUNDED, () => {
   }
 
   async function apply(version, node) {
-    const { code, stderr } = await run(command(version, node));
+    const { code, stderr } = await run(command(version, nodes[node].managementUrl));
     assert.equal(code, 0, stderr);
   }
 
@@ -119,21 +130,24 @@ describe('a deploy', BOUNDED, () => {
     t.diagnostic(`${ledger.confirmed} messages`);
   });
 
-  test('that is killed while it binds, and again while it unbinds, is finished by the next', async () => {
-    const count = async () => (await nodes[0].api('GET', 'json-exchange/%2F/hooks/definition')).body.bindings.length;
-    const killWhen = async (node, isTime) => {
-      const [program, ...args] = command(NEW, node);
+  test('that is killed while it binds, and again while it unbinds, is finished by the next', async (t) => {
+    /** Kills it while the broker works on the third batch of this change. */
+    const killDuring = async (node, change) => {
+      let batches = 0;
+      const url = await proxy(t, nodes[node], async (forward, call) => {
+        if (call.dry_run || !call[change] || ++batches < 3) return forward();
+        await Promise.race([forward(), sleep(50)]);
+        child.kill('SIGKILL');
+      });
+      const [program, ...args] = command(NEW, url);
       const child = spawn(program, args, { stdio: 'ignore' });
-      const exit = once(child, 'exit');
-      await eventually(async () => assert.ok(isTime(await count())), 100_000).finally(() => child.kill('SIGKILL'));
-      assert.deepEqual(await exit, [null, 'SIGKILL']);
+      assert.deepEqual(await once(child, 'exit'), [null, 'SIGKILL']);
     };
     await deploy(NEW, async () => {
-      await killWhen(0, (bindings) => bindings > 2020);
+      await killDuring(0, 'bind');
       const halfway = await plan(NEW, 1);
       assert.ok(halfway.bind > 0 && halfway.unbind === 250, JSON.stringify(halfway));
-      let most = 0;
-      await killWhen(1, (bindings) => bindings < (most = Math.max(most, bindings)));
+      await killDuring(1, 'unbind');
       assert.ok((await plan(NEW, 2)).unbind > 0);
       await apply(NEW, 2);
     });
