@@ -133,16 +133,16 @@ describe('finding a miss', BOUNDED, () => {
     await untilTraced(exchange).finally(() => process.kill(-command.pid, 'SIGKILL'));
     await untilTraced(exchange, false);
 
+    const tapsAre = (count) =>
+      eventually(async () => assert.equal(await on.broker.eval('ets:info(rabbit_json_taps, size)'), count));
     const hangUp = new AbortController();
-    const url = `http://127.0.0.1:${on.broker.ports.management}/api/json-exchange/%2F/${exchange}/trace`;
-    const headers = { authorization: `Basic ${btoa('guest:guest')}` };
-    const calls = range(3).map(() =>
-      fetch(url, { method: 'POST', headers, body: '{"seconds": 45}', signal: hangUp.signal }),
-    );
-    assert.match((await (await Promise.any(calls)).json()).reason, /2 traces running in this vhost already/);
+    const path = `json-exchange/%2F/${exchange}/trace`;
+    const calls = range(3).map(() => on.broker.api('POST', path, { seconds: 45 }, undefined, hangUp.signal));
+    assert.match((await Promise.any(calls)).body.reason, /2 traces running in this vhost already/);
+    await tapsAre('2');
     assert.match(await on.broker.ctl('trace_json_route', exchange, '--seconds', '1'), /0 messages/);
     hangUp.abort();
-    await eventually(async () => assert.equal(await on.broker.eval('ets:info(rabbit_json_taps, size)'), '0'));
+    await tapsAre('0');
   });
 
   test('over HTTP it needs the right to bind, and an administrator where there are audiences', async () => {

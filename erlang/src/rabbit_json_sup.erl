@@ -27,7 +27,7 @@ init([]) ->
     ok = rabbit_json_suspects:create_table(),
     ok = rabbit_json_peers:create_table(),
     ok = rabbit_json_releases:create_table(),
-    ok = rabbit_json_taps:create_table(),
+    ok = rabbit_json_taps:create_tables(),
     Rounds = [#{id => Round, start => {rabbit_json_watchdog, start_link, [Round]}}
               || Round <- [serials, suspects, sweep]],
     {ok, {#{intensity => 100, period => 1}, Rounds}}.
