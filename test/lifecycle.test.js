@@ -247,10 +247,12 @@ describe('the life of exchanges, bindings and the plugin', BOUNDED, () => {
       for (;;) await Promise.all(range(50).map(() => on.client.publish(exchange, {}, { key })));
     };
     const traffic = Promise.allSettled([publish(busy), publish('', source)]);
+    const before = (await on.broker.logged()).length;
     await on.broker.ctl('stop_app');
     await traffic;
-    assert.doesNotMatch(on.broker.log, /shutdown_error/);
     await on.broker.ctl('start_app');
+    // OTP 26 reports `noproc` for a channel that has just ended by itself.
+    assert.doesNotMatch((await on.broker.logged()).slice(before), /shutdown_error(?!.*\n.*reason: noproc)/);
     await routes();
   });
 
